@@ -1,0 +1,1 @@
+kiln_library(kiln_core absl::status absl::statusor fmt::fmt)

@@ -1,0 +1,2 @@
+find_package(GTest REQUIRED)
+kiln_add_folders(*)
