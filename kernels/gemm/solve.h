@@ -3,7 +3,7 @@
 
 #include "kernels/core/recipe_builder.h"
 
-namespace kiln::blas {
+namespace kiln::gemm {
 
 // b = alpha * inverse(a) * b, with a triangular m x m, neither banded nor packed, and b m x n.
 // A solve from the right is this on the transposes. With a zero alpha, nothing is read.
@@ -15,4 +15,4 @@ struct Solve {
 
 absl::Status PlanSolve(const Solve& solve, RecipeBuilder& recipe);
 
-}  // namespace kiln::blas
+}  // namespace kiln::gemm

@@ -5,7 +5,7 @@
 
 #include "kernels/core/recipe_builder.h"
 
-namespace kiln::blas {
+namespace kiln::gemm {
 
 // c = epilogue(alpha * a * b + beta * c), with a m x k, b k x n and c m x n.
 // - a or b may be symmetric, Hermitian or triangular, but not banded or packed.
@@ -24,4 +24,4 @@ struct Matmul {
 
 absl::Status PlanMatmul(const Matmul& matmul, RecipeBuilder& recipe);
 
-}  // namespace kiln::blas
+}  // namespace kiln::gemm
