@@ -1,0 +1,1 @@
+kiln_test(cases_test kiln_cases)
