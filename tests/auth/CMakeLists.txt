@@ -1,0 +1,1 @@
+kiln_test(auth_test kiln_auth)

@@ -1,0 +1,1 @@
+kiln_test(metrics_test kiln_metrics)
