@@ -57,6 +57,14 @@ struct Slot {
   bool listed = false;
   // Several for a transform in place; none for an operand that is not referenced.
   std::vector<View> views;
+  // Written slots whose very elements this one may name.
+  std::vector<int> may_equal;
+
+  // Derived from the views, for one item.
+  Range item_bytes;
+  bool written = false;
+  // Every byte of item_bytes is written and none is read.
+  bool overwritten = false;
 };
 
 // A line that starts with this inside inline PTX is hidden from the OpenCL compiler. The runtime

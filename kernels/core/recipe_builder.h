@@ -31,6 +31,8 @@ class RecipeBuilder {
   // Declares the output of a transform in place, in the slots of its input. The two distances must
   // be the same number of bytes.
   absl::StatusOr<Operand> AddView(const Operand& input, View view);
+  // Lets a job name the same elements for both. The kernels must then be right without `restrict`.
+  void AllowInPlace(const Operand& input, const Operand& output);
   // Declares the job's next scalar.
   Coefficient AddScalar(std::complex<double> default_value,
                         Coefficient::Part part = Coefficient::Part::kWhole);
@@ -60,6 +62,8 @@ class RecipeBuilder {
   absl::StatusOr<Recipe> Finish() &&;
 
  private:
+  absl::Status AttachView(const Operand& operand, View view);
+
   const DeviceSpec& device_;
   const Tuning& tuning_;
   JobClass job_;
