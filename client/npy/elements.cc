@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <cstring>
+#include <limits>
+#include <stdexcept>
+
+#include "client/npy/npy.h"
+
+namespace kiln {
+namespace {
+
+struct Half {
+  uint16_t bits;
+
+  explicit operator double() const {
+    const int exponent = (bits >> 10) & 31;
+    const int fraction = bits & 1023;
+    double value = exponent == 0 ? std::ldexp(fraction, -24)  //
+                                 : std::ldexp(fraction + 1024, exponent - 25);
+    if (exponent == 31) value = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+    return bits >> 15 ? -value : value;
+  }
+};
+
+// Calls `visit` with the address of each element, in the order of a dense array.
+template <typename Visit>
+void ForEachElement(const NpyView& view, Visit visit) {
+  const int64_t count = std::ssize(view.data) / view.item_bytes;
+  if (count == 0) return;
+  const std::vector<int64_t> shape = view.fortran_order ? view.shape : std::vector{count};
+  std::vector<int64_t> strides;
+  int64_t stride = view.item_bytes;
+  for (const int64_t extent : shape) {
+    strides.push_back(stride);
+    stride *= extent;
+  }
+  std::vector<int64_t> index(shape.size());
+  int64_t offset = 0;
+  for (int64_t element = 0; element < count; ++element) {
+    visit(view.data.data() + offset);
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      offset += strides[axis];
+      if (++index[axis] < shape[axis]) break;
+      offset -= strides[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+}
+
+// From and To are the types of one part of an element. Imaginary parts start as zero.
+template <typename From, typename To>
+void Convert(const NpyView& view, int64_t element_bytes, std::byte* out) {
+  const size_t parts = view.item_bytes / sizeof(From);
+  ForEachElement(view, [&](const std::byte* element) {
+    for (size_t part = 0; part < parts; ++part) {
+      std::array<std::byte, sizeof(From)> bytes;
+      std::memcpy(bytes.data(), element + part * sizeof(From), sizeof(From));
+      if (view.big_endian) std::ranges::reverse(bytes);
+      const auto value = static_cast<To>(static_cast<double>(std::bit_cast<From>(bytes)));
+      std::memcpy(out + part * sizeof(To), &value, sizeof(To));
+    }
+    out += element_bytes;
+  });
+}
+
+template <typename To>
+auto ConverterTo(const NpyView& view) {
+  const int width = std::countr_zero(static_cast<unsigned>(view.item_bytes));
+  switch (view.kind) {
+    case 'c':
+      return std::array{&Convert<float, To>, &Convert<double, To>}[width - 3];
+    case 'f':
+      return std::array{&Convert<Half, To>, &Convert<float, To>, &Convert<double, To>}[width - 1];
+    case 'i':
+      return std::array{&Convert<int8_t, To>, &Convert<int16_t, To>, &Convert<int32_t, To>,
+                        &Convert<int64_t, To>}[width];
+    default:
+      return std::array{&Convert<uint8_t, To>, &Convert<uint16_t, To>, &Convert<uint32_t, To>,
+                        &Convert<uint64_t, To>}[width];
+  }
+}
+
+bool HasType(const NpyView& view, Type type) {
+  return (view.kind == 'f' || view.kind == 'c') && NaturalType(view) == type;
+}
+
+}  // namespace
+
+Type NaturalType(const NpyView& view) {
+  if (view.kind == 'c') return view.item_bytes == 8 ? Type::kC64 : Type::kC128;
+  if (view.kind != 'f' || view.item_bytes == 8) return Type::kF64;
+  return view.item_bytes == 4 ? Type::kF32 : Type::kF16;
+}
+
+bool IsDense(const NpyView& view, Type type) {
+  return HasType(view, type) && !view.big_endian && !view.fortran_order;
+}
+
+std::vector<std::byte> ToDense(const NpyView& view, Type type) {
+  if (view.kind == 'c' && !IsComplex(type)) {
+    throw std::invalid_argument("the array is complex, and a real one is needed");
+  }
+  std::vector<std::byte> dense(view.data.size() / view.item_bytes * SizeOf(type));
+  if (type == Type::kF32 || type == Type::kC64) {
+    ConverterTo<float>(view)(view, SizeOf(type), dense.data());
+  } else if (type == Type::kF64 || type == Type::kC128) {
+    ConverterTo<double>(view)(view, SizeOf(type), dense.data());
+  } else if (HasType(view, type)) {
+    Convert<uint16_t, uint16_t>(view, SizeOf(type), dense.data());
+  } else {
+    throw std::invalid_argument("only float16 arrays can be read as 16-bit numbers");
+  }
+  return dense;
+}
+
+}  // namespace kiln
