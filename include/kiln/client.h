@@ -56,8 +56,8 @@ class Plan {
   explicit operator bool() const { return state_ != nullptr; }
   const std::string& id() const;
 
-  void Run(const std::vector<Argument>& operands, const JobOptions& options = {}) const;
-  Future Submit(const std::vector<Argument>& operands, const JobOptions& options = {}) const;
+  void Run(const std::vector<ArrayRef>& operands, const JobOptions& options = {}) const;
+  Future Submit(const std::vector<ArrayRef>& operands, const JobOptions& options = {}) const;
 
  private:
   friend struct client::Access;
@@ -87,9 +87,9 @@ class Client {
   DaemonStatus Status() const;
 
   // These need no plan: the daemon caches what it compiles.
-  void Run(const Problem& problem, const std::vector<Argument>& operands,
+  void Run(const Problem& problem, const std::vector<ArrayRef>& operands,
            const JobOptions& options = {}) const;
-  Future Submit(const Problem& problem, const std::vector<Argument>& operands,
+  Future Submit(const Problem& problem, const std::vector<ArrayRef>& operands,
                 const JobOptions& options = {}) const;
   // Waits for all that was submitted, and throws the first error of a future that was dropped.
   void Synchronize() const;
@@ -99,7 +99,7 @@ class Client {
   // Only the offsets of `operands` matter, and with none they are 0.
   Description Describe(const Problem& problem, const JobOptions& job = {},
                        const DescribeOptions& options = {},
-                       const std::vector<Argument>& operands = {}) const;
+                       const std::vector<ArrayRef>& operands = {}) const;
 
   // The buffer reads as zeros. Without a device: that of the other buffers, or else the emptiest.
   Buffer Allocate(int64_t bytes, std::optional<int> device = {}) const;

@@ -110,13 +110,13 @@ class SharedArray {
 
 // One of a job's arrays: a device buffer or host memory. Host operands may overlap as the problem
 // allows, and bytes that the job does not write are left alone.
-struct Argument {
+struct ArrayRef {
   // For an operand that the job does not touch.
-  Argument() = default;
-  Argument(Buffer memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
+  ArrayRef() = default;
+  ArrayRef(Buffer memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
       : buffer(std::move(memory)), offset(offset), offsets(std::move(offsets)) {}
   template <HostRange Range>
-  Argument(Range&& memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
+  ArrayRef(Range&& memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
       : host(std::as_bytes(std::span(memory))),
         writable(!std::is_const_v<std::remove_pointer_t<decltype(std::ranges::data(memory))>>),
         offset(offset),
