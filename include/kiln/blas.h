@@ -60,6 +60,7 @@ struct Blas {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
+  // For OMATCOPY: rows and columns of zeros that pad the result.
   int64_t kl = 0;
   int64_t ku = 0;
   // Unset: the smallest legal value.
@@ -77,6 +78,8 @@ struct Blas {
   // Applied to GEMM's m x n result before it is stored.
   std::vector<Pointwise> epilogue;
   Patches patches;
+  // The scalars are arrays with one value for each batch item: operands after the routine's own.
+  bool scalar_arrays = false;
 };
 
 }  // namespace kiln
