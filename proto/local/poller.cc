@@ -1,0 +1,93 @@
+#include "proto/local/poller.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "proto/local/spin.h"
+
+namespace kiln::local {
+namespace {
+
+// Edge-triggered, so that the daemon never has to read a client's descriptor.
+bool Watch(int epoll, int doorbell) {
+  epoll_event event{.events = EPOLLIN | EPOLLET};
+  return epoll_ctl(epoll, EPOLL_CTL_ADD, doorbell, &event) == 0;
+}
+
+}  // namespace
+
+Poller::Poller() : epoll_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXEC)) {
+  if (!Watch(epoll_.get(), wake_.get())) {
+    throw std::system_error(errno, std::generic_category(), "cannot poll rings");
+  }
+  thread_ = std::thread([this] { Run(); });
+}
+
+Poller::~Poller() {
+  stopping_ = true;
+  eventfd_write(wake_.get(), 1);
+  thread_.join();
+}
+
+std::unique_lock<std::mutex> Poller::LockFromOutside() {
+  ++waiting_outside_;
+  std::unique_lock lock(mutex_);
+  --waiting_outside_;
+  return lock;
+}
+
+bool Poller::Add(RingServer& ring, int doorbell, Listener& listener) {
+  if (!Watch(epoll_.get(), doorbell)) return false;
+  const auto lock = LockFromOutside();
+  entries_.push_back({&ring, doorbell, &listener});
+  eventfd_write(wake_.get(), 1);
+  return true;
+}
+
+void Poller::Remove(const RingServer& ring) {
+  const auto lock = LockFromOutside();
+  const auto entry = std::ranges::find(entries_, &ring, &Entry::ring);
+  if (entry == entries_.end()) return;
+  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, entry->doorbell, nullptr);
+  entries_.erase(entry);
+}
+
+void Poller::Run() {
+  constexpr std::chrono::microseconds kSpin{200};
+  while (!stopping_) {
+    if (!SpinUntil(kSpin, [&] { return Sweep(); })) Sleep();
+  }
+}
+
+// One request from each ring, so that none can starve the others.
+bool Poller::Sweep() {
+  if (waiting_outside_ > 0) return false;
+  const std::lock_guard lock(mutex_);
+  bool any = false;
+  for (const Entry& entry : entries_) {
+    bool busy = false;
+    if (const auto request = entry.ring->Take(busy)) entry.listener->OnRequest(*request);
+    if (busy && entry.ring->broken()) entry.listener->OnBroken();
+    any |= busy;
+  }
+  return any;
+}
+
+void Poller::Sleep() {
+  std::unique_lock lock(mutex_);
+  for (const Entry& entry : entries_) entry.ring->SetAsleep(true);
+  if (std::ranges::none_of(entries_, [](const Entry& entry) { return entry.ring->HasWork(); })) {
+    lock.unlock();
+    std::array<epoll_event, 64> events{};
+    if (!stopping_) epoll_wait(epoll_.get(), events.data(), events.size(), -1);
+    lock.lock();
+  }
+  for (const Entry& entry : entries_) entry.ring->SetAsleep(false);
+}
+
+}  // namespace kiln::local
