@@ -1,0 +1,41 @@
+// Where the two sides of a transform lie, with every default filled in.
+#pragma once
+
+#include <vector>
+
+#include "kiln/fft.h"
+
+namespace kiln::bench {
+
+// Strides and distance count the side's own elements.
+struct FftSide {
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  int64_t distance = 0;
+  bool complex = false;
+  bool planar = false;
+  int operand = 0;
+
+  static FftSide Dense(std::vector<int64_t> shape, bool complex, int operand);
+  int64_t Count() const;
+  // Of the element at `position` in C order.
+  int64_t Index(int64_t item, int64_t position) const;
+};
+
+struct FftCall {
+  explicit FftCall(const Fft& fft);
+
+  // Of a forward or inverse complex or real transform over all axes, interleaved, f32 or f64:
+  // what the peers have in common.
+  bool IsPlain() const;
+
+  Fft fft;
+  std::vector<int> axes;
+  bool inverse = false;
+  FftSide input;
+  FftSide output;
+  // What the unnormalised transform is multiplied by.
+  double scale = 1;
+};
+
+}  // namespace kiln::bench
