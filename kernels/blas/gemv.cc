@@ -1,0 +1,212 @@
+#include "kernels/blas/gemv.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/blas/gemv.cl.h"
+#include "kernels/blas/symv.cl.h"
+#include "kernels/core/types.h"
+
+namespace kiln::blas {
+namespace {
+
+using Mirror = Gemv::Mirror;
+
+// Below this, launches cost more than an uneven use of the device.
+constexpr int64_t kLargeBytes = int64_t{8} << 20;
+constexpr int64_t kMaxChunk = int64_t{1} << 28;
+
+// How gemv.cl shares out a product. It does not depend on the batch, and so neither do the results.
+struct Sharing {
+  int lanes = 1;
+  int64_t splits = 1;
+  int64_t chunk = 1;
+  // Neighbouring outputs that walk the lines in step.
+  int together = 1;
+  int unroll = 8;
+};
+
+struct Tactic {
+  // Of one line, for one work-group, when each line gives an output one term.
+  int line_bytes;
+  int groups_per_compute_unit;
+  int unroll_bytes;
+};
+constexpr std::array<Tactic, 8> kTactics = {{{512, 32, 32},
+                                             {512, 32, 64},
+                                             {1024, 32, 32},
+                                             {1024, 32, 64},
+                                             {256, 32, 64},
+                                             {512, 8, 64},
+                                             {512, 96, 32},
+                                             {512, 96, 64}}};
+
+Tactic ChooseTactic(const Gemv& gemv, RecipeBuilder& recipe) {
+  std::vector<std::string> names;
+  names.reserve(kTactics.size());
+  for (const Tactic& tactic : kTactics) {
+    names.push_back(fmt::format("line {} groups {} unroll {}", tactic.line_bytes,
+                                tactic.groups_per_compute_unit, tactic.unroll_bytes));
+  }
+  return kTactics.at(recipe.Choose(fmt::format("gemv {} by {}", NameOf(gemv.a.storage.type),
+                                               gemv.a.lines_are_rows ? "rows" : "columns"),
+                                   std::move(names)));
+}
+
+Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
+  const StoredMatrix& a = gemv.a;
+  const DeviceSpec& device = recipe.device();
+  const int group = GroupSize(device);
+  const int64_t size = SizeOf(a.storage.type);
+  const int64_t outputs = gemv.outputs->size();
+  const int64_t width = std::max<int64_t>(a.before + a.after + 1, 1);
+  const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
+
+  Sharing sharing;
+  if (!within_lines) sharing.together = PowerOfTwoWithin(width / 4, 1, 32);
+  const int64_t span = std::min(gemv.terms->size(), width + sharing.together - 1);
+  const bool large = span > kLargeBytes / size / outputs;
+  const Tactic tactic = large ? ChooseTactic(gemv, recipe) : Tactic{64, 4, 32};
+  sharing.unroll =
+      device.family == Family::kCpu ? 2 : PowerOfTwoWithin(tactic.unroll_bytes / size, 4, 16);
+
+  int64_t lanes = group * size / tactic.line_bytes;
+  if (within_lines) lanes = PowerOfTwoWithin(span / 64, 32, 128);
+  if (gemv.mirror != Mirror::kNothing || width < gemv.terms->size()) {
+    lanes = std::max<int64_t>(lanes, within_lines ? 32 : 8);
+  }
+  lanes = std::min(std::max(lanes, group / outputs), span / 8);
+  sharing.lanes = PowerOfTwoWithin(lanes, 1, group);
+
+  const int64_t units = CeilDiv(outputs, group / sharing.lanes);
+  const int64_t steps = span / sharing.lanes;
+  if (large || steps > 128) {
+    sharing.splits = std::min(
+        int64_t{device.compute_units} * tactic.groups_per_compute_unit / units, steps / 32);
+  }
+  sharing.chunk = std::min(kMaxChunk, RoundUp(CeilDiv(span, std::max<int64_t>(sharing.splits, 1)),
+                                              int64_t{sharing.lanes} * sharing.unroll));
+  sharing.splits = CeilDiv(span, sharing.chunk);
+  return sharing;
+}
+
+// Bit f: form f of gemv.cl takes the conjugate of what is stored.
+int ConjugatedForms(const Gemv& gemv) {
+  if (!IsComplex(gemv.a.storage.type)) return 0;
+  if (gemv.mirror == Mirror::kHermitian) return gemv.a.lines_are_rows ? 1 : 2;
+  return gemv.a.conjugate ? 3 : 0;
+}
+
+// With several splits, y takes each one's sums in turn. `sum_only` takes x to be all ones.
+void LaunchGemv(const Gemv& gemv, const Operand& y, const Sharing& sharing, bool sum_only,
+                RecipeBuilder& recipe) {
+  const StoredMatrix& a = gemv.a;
+  const int group = GroupSize(recipe.device());
+  const bool mirrored = gemv.mirror != Mirror::kNothing;
+  BlasKernel kernel(recipe, sum_only ? "gemv_finish" : "gemv", a.storage.type);
+  kernel.Define("GROUP", group);
+  kernel.Define("GROUP_BITS", Log2(group));
+  kernel.Define("UNROLL", sharing.unroll);
+  kernel.Define("END_UNROLL", std::min(sharing.unroll, 4));
+  kernel.Define("FIRST_FORM", !mirrored && a.lines_are_rows ? 1 : 0);
+  kernel.Define("LAST_FORM", mirrored || a.lines_are_rows ? 1 : 0);
+  kernel.Define("SUM_ONLY", sum_only ? 1 : 0);
+  kernel.Matrix("a", a);
+  if (!sum_only) kernel.Vector("x", gemv.x, Access::kRead);
+  kernel.Vector("y", y, Access::kReadWrite);
+  kernel.Weight("alpha", gemv.alpha);
+  kernel.Weight("beta", gemv.beta);
+  kernel.Long("before", a.before);
+  kernel.Long("after", a.after);
+  kernel.Long("first_output", gemv.outputs->begin);
+  kernel.Long("outputs", gemv.outputs->size());
+  kernel.Long("first_term", gemv.terms->begin);
+  kernel.Long("end_term", gemv.terms->end);
+  kernel.Long("together", -sharing.together);
+  kernel.Int("conjugated_forms", ConjugatedForms(gemv));
+  kernel.Int("lane_bits", Log2(sharing.lanes));
+  kernel.Int("splits", static_cast<int32_t>(sharing.splits));
+  kernel.Int("chunk", static_cast<int32_t>(sharing.chunk));
+  kernel.Batch();
+  kernel.body().Text(cl_text::gemv);
+  kernel.Launch({group, gemv.outputs->size(), group / sharing.lanes, sharing.splits});
+}
+
+Operand AddPartialSums(const Gemv& gemv, int64_t parts, RecipeBuilder& recipe) {
+  return recipe.AddTemporary(ComputeTypeOf(gemv.y.type), {{{parts * gemv.outputs->size(), 1}}});
+}
+
+// y = alpha * (the sum of the parts) + beta * y.
+void Finish(const Gemv& gemv, const Operand& partial, RecipeBuilder& recipe) {
+  const int64_t outputs = gemv.outputs->size();
+  const int64_t parts = partial.layout.extent(0) / outputs;
+  const Gemv sum{.a = {partial, parts, outputs, parts, outputs, outputs},
+                 .alpha = gemv.alpha,
+                 .beta = gemv.beta,
+                 .outputs = Range{0, outputs},
+                 .terms = Range{0, parts}};
+  const int group = GroupSize(recipe.device());
+  const int most_lanes = PowerOfTwoWithin(group / std::min<int64_t>(outputs, 8), 1, group);
+  LaunchGemv(sum, PartOf(gemv.y, *gemv.outputs),
+             {.lanes = PowerOfTwoWithin(parts / 8, 1, most_lanes), .chunk = parts},
+             /*sum_only=*/true, recipe);
+}
+
+// Reads a large triangle once, where gemv.cl would read it twice. Returns false if it does not
+// suit.
+bool PlanTiledSymv(const Gemv& gemv, RecipeBuilder& recipe) {
+  constexpr int kGroup = 256;
+  const StoredMatrix& a = gemv.a;
+  const int64_t n = a.lines;
+  const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
+  const int tile = size <= 4 ? 256 : 128;
+  const int64_t tiles = CeilDiv(n, tile);
+  const int64_t groups = tiles * (tiles + 1) / 2;
+  if (std::max(a.before, a.after) < n - 1 || GroupSize(recipe.device()) != kGroup || tiles < 2 ||
+      groups < recipe.device().compute_units) {
+    return false;
+  }
+  const Operand partial = AddPartialSums(gemv, tiles, recipe);
+  BlasKernel kernel(recipe, "symv", a.storage.type);
+  kernel.Define("GROUP", kGroup);
+  kernel.Define("TILE", tile);
+  kernel.Define("CONJUGATED_FORMS", ConjugatedForms(gemv));
+  kernel.Matrix("a", a);
+  kernel.Vector("x", gemv.x, Access::kRead);
+  kernel.Array("partial", partial, Access::kWrite);
+  kernel.Long("n", n);
+  kernel.Int("tiles", static_cast<int32_t>(tiles));
+  kernel.Int("leading", a.before > 0 ? 1 : 0);
+  kernel.body().Text(cl_text::symv);
+  kernel.Launch({kGroup, groups});
+  Finish(gemv, partial, recipe);
+  return true;
+}
+
+}  // namespace
+
+void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
+  Gemv product = gemv;
+  product.outputs = gemv.outputs.value_or(Range{0, gemv.y.layout.extent(0)});
+  product.terms = gemv.terms.value_or(Range{0, gemv.x.layout.extent(0)});
+  const bool mirrored = gemv.mirror != Mirror::kNothing;
+  if (mirrored) product.a = gemv.a.WithoutDiagonal();
+  recipe.AddFlops(
+      (IsComplex(gemv.y.type) ? 8.0 : 2.0) * static_cast<double>(product.outputs->size()) *
+      static_cast<double>(std::min(product.terms->size(), gemv.a.before + gemv.a.after + 1)));
+  if (mirrored && PlanTiledSymv(product, recipe)) return;
+
+  const Sharing sharing = Share(product, recipe);
+  if (sharing.splits == 1 && !gemv.in_place) {
+    LaunchGemv(product, PartOf(gemv.y, *product.outputs), sharing, /*sum_only=*/false, recipe);
+    return;
+  }
+  const Operand partial = AddPartialSums(product, sharing.splits, recipe);
+  Gemv parts = product;
+  parts.alpha = Factor::Constant(1);
+  parts.beta = Factor::Constant(0);
+  LaunchGemv(parts, partial, sharing, /*sum_only=*/false, recipe);
+  Finish(product, partial, recipe);
+}
+
+}  // namespace kiln::blas

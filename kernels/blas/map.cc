@@ -1,0 +1,318 @@
+#include "kernels/blas/map.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "kernels/blas/plan.h"
+#include "kernels/core/types.h"
+#include "kernels/emit/pointwise.h"
+
+namespace kiln::blas {
+namespace {
+
+// Work-items that take neighbouring elements, and the side of a transposed tile.
+constexpr int kLanes = 32;
+
+std::vector<Layout*> LayoutsOf(Map& map) {
+  std::vector<Layout*> layouts;
+  layouts.reserve(map.arrays.size() + map.steps.size());
+  for (Map::Array& array : map.arrays) layouts.push_back(&array.operand.layout);
+  for (PointwiseStep& step : map.steps) {
+    if (step.operand) layouts.push_back(&step.operand->layout);
+  }
+  return layouts;
+}
+
+// Leaves as few axes as possible, at least one, with the output's fastest last.
+void Simplify(const std::vector<Layout*>& layouts) {
+  const Layout output = *layouts.front();
+  std::vector<int> order(output.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int axis) { return std::abs(output.stride(axis)); });
+  for (Layout* layout : layouts) {
+    const std::vector<Axis> axes = layout->axes;
+    for (size_t axis = 0; axis < axes.size(); ++axis) layout->axes[axis] = axes[order[axis]];
+  }
+  MergeAxes(layouts);
+  for (Layout* layout : layouts) {
+    if (layout->axes.empty()) layout->axes.push_back({1, 1});
+  }
+}
+
+// The axis along which a layout is best read, where that is not the last.
+std::optional<int> CrossAxis(const Layout& layout) {
+  const int last = layout.rank() - 1;
+  std::optional<int> best;
+  for (int axis = 0; axis < last; ++axis) {
+    const int64_t stride = std::abs(layout.stride(axis));
+    if (stride != 0 && stride < std::abs(layout.stride(best.value_or(last)))) best = axis;
+  }
+  if (best && std::min(layout.extent(*best), layout.extent(last)) < kLanes / 2) return {};
+  return best;
+}
+
+// In the kernel, axis 0 is the fastest: index i0 runs to n0, and x's stride is x_stride0.
+class MapWriter {
+ public:
+  MapWriter(const Map& map, RecipeBuilder& recipe)
+      : map_(map),
+        kernel_(recipe, map.name, map.arrays.front().operand.type),
+        out_(kernel_.body()),
+        chain_(kernel_, "step", map.steps, map.arrays.back().operand.type),
+        shape_(map.arrays.front().operand.layout),
+        rank_(shape_.rank()),
+        group_size_(GroupSize(recipe.device())) {}
+
+  // Each work-item takes `unroll` elements of one row.
+  void WriteRows(int unroll) {
+    const bool in_order = std::ranges::any_of(map_.arrays, [](const Map::Array& array) {
+      const Axis& axis = array.operand.layout.axes.back();
+      return array.access != Access::kRead && axis.stride == 0 && axis.extent > 1;
+    });
+    if (in_order) unroll = 1;
+    const int64_t length = Extent(0);
+    int64_t row_threads = in_order ? 1 : length;
+    if (unroll > 1) row_threads = CeilDiv(length, kLanes * unroll) * kLanes;
+    Declare(/*fixed_strides=*/unroll > 1);
+    kernel_.Long("row_threads", row_threads);
+    out_.Line("ulong rest = (ulong)get_group_id(0) * {} + get_local_id(0);", group_size_);
+    TakeIndex("thread", "row_threads");
+    WriteOuterIndices(1);
+    out_.Line("if (item >= {}) return;", kernel_.Batch());
+    WriteStarts(1);
+    if (map_.triangle) {
+      out_.Line("const long begin = max(i1 - {}, 0L), end = min(i1 + {} + 1, n0);",
+                kernel_.Long("before", map_.triangle->before),
+                kernel_.Long("after", map_.triangle->after));
+    } else {
+      out_.Text("const long begin = 0, end = n0;");
+    }
+    if (unroll > 1) {
+      out_.Line("const long first = thread / {0} * {1} + thread % {0};", kLanes, kLanes * unroll);
+      WriteUnrolled(unroll);
+      out_.Open("for (long i0 = first; i0 < min(end, first + {}); i0 += {})", kLanes * unroll,
+                kLanes);
+    } else {
+      out_.Open("for (long i0 = thread; i0 < end; i0 += row_threads)");
+    }
+    out_.Text("if (i0 < begin) continue;");
+    WriteElement([&](size_t array) { return Load(array, 1); }, 1);
+    out_.Close();
+    kernel_.Launch({group_size_, shape_.Count() / length * row_threads, group_size_});
+  }
+
+  // Each work-group takes a tile, and reads array `turned` across it through local memory.
+  void WriteTiles(size_t turned) {
+    const int lines = group_size_ / kLanes;
+    const int64_t tiles0 = CeilDiv(Extent(0), kLanes);
+    const int64_t tiles1 = CeilDiv(Extent(1), kLanes);
+    Declare(/*fixed_strides=*/false);
+    out_.Line("local {} tile[{}][{}];", ValueName(turned), kLanes, kLanes + 1);
+    out_.Line("const int lane = get_local_id(0) % {0}, line = get_local_id(0) / {0};", kLanes);
+    out_.Text("ulong rest = get_group_id(0);");
+    TakeIndex("tile0", kernel_.Long("tiles0", tiles0));
+    TakeIndex("tile1", kernel_.Long("tiles1", tiles1));
+    WriteOuterIndices(2);
+    WriteStarts(2);
+    OpenUnrolled(kLanes, lines);
+    out_.Line("const long i0 = min(tile0 * {0} + line + u, n0 - 1);", kLanes);
+    out_.Line("const long i1 = min(tile1 * {0} + lane, n1 - 1);", kLanes);
+    out_.Line("tile[line + u][lane] = {};", Load(turned, 2));
+    out_.Close();
+    out_.Text("barrier(CLK_LOCAL_MEM_FENCE);");
+    OpenUnrolled(kLanes, lines);
+    out_.Line("const long i0 = tile0 * {0} + lane, i1 = tile1 * {0} + line + u;", kLanes);
+    out_.Text("if (i0 >= n0 || i1 >= n1) continue;");
+    WriteElement(
+        [&](size_t array) { return array == turned ? "tile[lane][line + u]" : Load(array, 2); }, 2);
+    out_.Close();
+    kernel_.Launch({group_size_, shape_.Count() / Extent(0) / Extent(1) * tiles0 * tiles1});
+  }
+
+ private:
+  int64_t Extent(int axis) const { return shape_.extent(rank_ - 1 - axis); }
+  std::string_view ValueName(size_t array) const {
+    return emit::ValueName(map_.arrays[array].operand.type);
+  }
+
+  void DeclareStrides(const std::string& name, const Layout& layout, bool fixed_strides) {
+    for (int axis = 0; axis < rank_; ++axis) {
+      const int64_t stride = layout.stride(rank_ - 1 - axis);
+      std::string parameter = fmt::format("{}_stride{}", name, axis);
+      if (fixed_strides && axis == 0 && (stride == 0 || stride == 1)) {
+        kernel_.Define(parameter, stride);
+      } else {
+        kernel_.Long(std::move(parameter), stride);
+      }
+    }
+  }
+
+  void Declare(bool fixed_strides) {
+    for (int axis = 0; axis < rank_; ++axis) kernel_.Long(fmt::format("n{}", axis), Extent(axis));
+    for (const Map::Array& array : map_.arrays) {
+      accesses_.emplace_back(kernel_, array.name + "_array", array.operand, array.access,
+                             /*exclusive=*/false);
+      DeclareStrides(array.name, array.operand.layout, fixed_strides);
+    }
+    for (size_t step = 0; step < map_.steps.size(); ++step) {
+      const std::optional<Operand>& operand = map_.steps[step].operand;
+      if (operand) DeclareStrides(fmt::format("step{}", step), operand->layout, fixed_strides);
+    }
+    for (const auto& [name, factor] : map_.factors) kernel_.Weight(name, factor);
+  }
+
+  void TakeIndex(std::string_view index, std::string_view extent) {
+    out_.Line("const long {0} = rest % (ulong){1};\nrest /= (ulong){1};", index, extent);
+  }
+
+  void WriteOuterIndices(int first_axis) {
+    for (int axis = first_axis; axis < rank_; ++axis) {
+      TakeIndex(fmt::format("i{}", axis), fmt::format("n{}", axis));
+    }
+    out_.Text("const long item = rest;");
+  }
+
+  static std::string Terms(std::string_view name, int first_axis, int end_axis) {
+    std::string terms;
+    for (int axis = first_axis; axis < end_axis; ++axis) {
+      terms += fmt::format(" + i{1} * {0}_stride{1}", name, axis);
+    }
+    return terms;
+  }
+
+  void WriteStarts(int first_axis) {
+    for (size_t array = 0; array < accesses_.size(); ++array) {
+      const std::string& name = map_.arrays[array].name;
+      std::string start = accesses_[array].ItemStart("item") + Terms(name, first_axis, rank_);
+      if (array == 0 && map_.triangle) {
+        start +=
+            fmt::format(" + {} * (i1 * (i1 + 1) >> 1)", kernel_.Int("curve", map_.triangle->curve));
+      }
+      out_.Line("const long {}_start = {};", name, start);
+    }
+    for (const auto& [name, factor] : map_.factors) out_.Line("const T {0} = {0}_of(item);", name);
+  }
+
+  std::string Index(size_t array, int inner_axes) const {
+    const std::string& name = map_.arrays[array].name;
+    return name + "_start" + Terms(name, 0, inner_axes);
+  }
+  std::string Load(size_t array, int inner_axes) const {
+    return accesses_[array].Load(Index(array, inner_axes));
+  }
+
+  void OpenUnrolled(int end, int step) {
+    out_.Text("#pragma unroll");
+    out_.Open("for (int u = 0; u < {}; u += {})", end, step);
+  }
+
+  // All loads come before the first store, so that they are in flight together.
+  void WriteUnrolled(int unroll) {
+    const auto for_each_input = [&](const auto& write) {
+      for (size_t array = 0; array < accesses_.size(); ++array) {
+        if (map_.arrays[array].access != Access::kWrite) write(array, map_.arrays[array].name);
+      }
+    };
+    const auto open_loop = [&] {
+      OpenUnrolled(unroll, 1);
+      out_.Line("const long i0 = first + u * {};", kLanes);
+    };
+    out_.Open("if (first >= begin && first + {} < end)", kLanes * (unroll - 1));
+    for_each_input([&](size_t array, const std::string& name) {
+      out_.Line("{} {}_values[{}];", ValueName(array), name, unroll);
+    });
+    open_loop();
+    for_each_input([&](size_t array, const std::string& name) {
+      out_.Line("{}_values[u] = {};", name, Load(array, 1));
+    });
+    out_.Close();
+    open_loop();
+    WriteElement([&](size_t array) { return map_.arrays[array].name + "_values[u]"; }, 1);
+    out_.Close();
+    out_.Text("return;");
+    out_.Close();
+  }
+
+  void WriteElement(const std::function<std::string(size_t)>& value_of, int inner_axes) {
+    const std::vector<Map::Array>& arrays = map_.arrays;
+    for (size_t array = 0; array < arrays.size(); ++array) {
+      out_.Line("{} {} = {};", ValueName(array), arrays[array].name,
+                arrays[array].access == Access::kWrite ? "0" : value_of(array));
+    }
+    if (map_.triangle) out_.Text("const bool on_diagonal = i0 == i1;");
+    if (map_.statement.empty()) {
+      const std::string value = chain_.Apply(arrays[1].name, "item", [&](int step, const Layout&) {
+        return "0" + Terms(fmt::format("step{}", step), 0, rank_);
+      });
+      out_.Line("{} = {};", arrays[0].name,
+                emit::Convert(value, chain_.result_type(), arrays[0].operand.type));
+    } else {
+      out_.Text(map_.statement);
+    }
+    for (size_t array = 0; array < arrays.size(); ++array) {
+      if (arrays[array].access == Access::kRead) continue;
+      out_.Text(accesses_[array].Store(Index(array, inner_axes), arrays[array].name));
+    }
+  }
+
+  const Map& map_;
+  BlasKernel kernel_;
+  emit::Source& out_;
+  emit::PointwiseChain chain_;
+  std::vector<emit::OperandAccess> accesses_;
+  const Layout& shape_;
+  int rank_;
+  int group_size_;
+};
+
+// Elements for each work-item: enough bytes in flight to cover the memory's latency.
+int UnrollFor(const Operand& output, RecipeBuilder& recipe) {
+  constexpr std::array kBytes = {32, 16, 64};
+  const int64_t size = SizeOf(output.type);
+  const int64_t length = output.layout.axes.back().extent;
+  if (length * size < 2 * kLanes * kBytes[0]) return 1;
+  const int variant = recipe.Choose(fmt::format("map {}", NameOf(output.type)),
+                                    {"32 bytes", "16 bytes", "64 bytes"});
+  return static_cast<int>(kBytes.at(variant) / size);
+}
+
+}  // namespace
+
+void PlanMap(Map map, RecipeBuilder& recipe) {
+  const Operand& output = map.arrays.front().operand;
+  if (output.layout.Count() == 0) return;
+  recipe.AddFlops(2.0 * static_cast<double>(output.layout.Count()));
+  if (!map.triangle) {
+    const std::vector<Layout*> layouts = LayoutsOf(map);
+    Simplify(layouts);
+    for (size_t array = 1; array < map.arrays.size(); ++array) {
+      const std::optional<int> axis = CrossAxis(*layouts[array]);
+      if (!axis || GroupSize(recipe.device()) < kLanes) continue;
+      for (Layout* layout : layouts) *layout = layout->Swapped(*axis, layout->rank() - 2);
+      MapWriter(map, recipe).WriteTiles(array);
+      return;
+    }
+  }
+  MapWriter(map, recipe).WriteRows(UnrollFor(output, recipe));
+}
+
+void PlanScale(const Operand& y, const Factor& beta, RecipeBuilder& recipe) {
+  if (!beta.array && recipe.IsZero(beta.value)) {
+    PlanMap({.name = "clear", .arrays = {{"y", y, Access::kWrite}}, .statement = "y = 0;"}, recipe);
+  } else {
+    PlanMap({"scale_by", {{"y", y, Access::kReadWrite}}, {{"beta", beta}}, "y = weigh(beta, y);"},
+            recipe);
+  }
+}
+
+void PlanPointwise(const Operand& input, std::span<const PointwiseStep> steps,
+                   const Operand& output, RecipeBuilder& recipe) {
+  PlanMap({.name = "pointwise",
+           .arrays = {{"y", output, Access::kWrite}, {"x", input}},
+           .steps = {steps.begin(), steps.end()}},
+          recipe);
+}
+
+}  // namespace kiln::blas

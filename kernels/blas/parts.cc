@@ -1,0 +1,82 @@
+#include "kernels/blas/parts.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "kernels/blas/value.cl.h"
+#include "kernels/core/types.h"
+#include "kernels/emit/arithmetic.h"
+#include "kernels/signature/signature.h"
+
+namespace kiln::blas {
+
+StoredMatrix StoredMatrix::After(Transpose op) const {
+  StoredMatrix result = *this;
+  result.lines_are_rows = lines_are_rows != Transposes(op);
+  result.conjugate = conjugate != Conjugates(op);
+  return result;
+}
+
+StoredMatrix StoredMatrix::WithoutDiagonal() const {
+  StoredMatrix result = *this;
+  (before == 0 ? result.before : result.after) = -1;
+  return result;
+}
+
+BlasKernel::BlasKernel(RecipeBuilder& recipe, std::string name, Type type)
+    : KernelBuilder(recipe, std::move(name)), type_(type) {
+  emit::IncludeArithmetic(*this, type);
+  Include(
+      fmt::format("typedef {0} T;\ntypedef {1} R;\n#define COMPLEX {2:d}\n"
+                  "#define times mul_{0}\n#define multiply_add mad_{0}",
+                  emit::ValueName(type), emit::ValueName(RealOf(type)), IsComplex(type)));
+  Include(cl_text::value);
+}
+
+void BlasKernel::Array(const std::string& name, const Operand& operand, Access access,
+                       bool exclusive) {
+  const emit::OperandAccess array(*this, name, operand, access, exclusive);
+  Define(name + "_start(item)", array.ItemStart("item"));
+  Define(name + "_load(index)", emit::Convert(array.Load("index"), operand.type, type_));
+  if (access == Access::kRead) return;
+  Define(name + "_store(index, value)",
+         array.Store("index", emit::Convert("(value)", type_, operand.type)));
+}
+
+void BlasKernel::Vector(const std::string& name, const Operand& operand, Access access,
+                        bool exclusive) {
+  Array(name, operand, access, exclusive);
+  Long(name + "_step", operand.layout.stride(0));
+}
+
+void BlasKernel::Matrix(const std::string& name, const StoredMatrix& matrix) {
+  Array(name, matrix.storage, Access::kRead);
+  Long("pitch", matrix.pitch);
+  if (matrix.curve == 0) {
+    Define(name + "_line(j)", "((j) * pitch)");
+  } else {
+    Int("curve", matrix.curve);
+    Define(name + "_line(j)", "((j) * pitch + curve * ((j) * ((j) + 1) >> 1))");
+  }
+}
+
+void BlasKernel::Weight(const std::string& name, const Factor& factor) {
+  if (factor.array) {
+    Array(name + "s", *factor.array, Access::kRead);
+    Define(name + "_of(item)", fmt::format("{0}s_load({0}s_start(item))", name));
+  } else {
+    Define(name + "_of(item)", Scalar(name + "_value", factor.value, type_));
+  }
+}
+
+int GroupSize(const DeviceSpec& device) { return PowerOfTwoWithin(device.max_work_group, 1, 256); }
+
+int Log2(int64_t power_of_two) { return std::countr_zero(static_cast<uint64_t>(power_of_two)); }
+
+int PowerOfTwoWithin(int64_t value, int low, int high) {
+  return static_cast<int>(std::bit_floor(
+      static_cast<uint64_t>(std::min<int64_t>(std::max<int64_t>(value, low), high))));
+}
+
+}  // namespace kiln::blas
