@@ -1,0 +1,97 @@
+"""gRPC. It is imported only for a daemon that no Unix socket reaches."""
+
+import json
+import queue
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from kiln._options import Options
+from kiln.errors import KilnError, UnavailableError, from_status
+
+_SETTINGS = [
+    # Spreads calls over all the replicas that the address names.
+    ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.keepalive_time_ms", 30_000),
+]
+
+
+def _read(path: str) -> bytes | None:
+    return Path(path).read_bytes() if path else None
+
+
+class Channel:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        settings = list(_SETTINGS)
+        if options.tls_server_name:
+            settings.append(("grpc.ssl_target_name_override", options.tls_server_name))
+        if options.tls_ca or options.tls_cert:
+            authorities = None if options.tls_ca == "system" else _read(options.tls_ca)
+            credentials = grpc.ssl_channel_credentials(
+                authorities, _read(options.tls_key), _read(options.tls_cert)
+            )
+            self._channel = grpc.secure_channel(options.address, credentials, settings)
+        else:
+            self._channel = grpc.insecure_channel(options.address, settings)
+        self._execute: Any = self._channel.unary_unary("/kiln.v1.Kiln/Execute")
+        self._stream: Any = self._channel.stream_stream("/kiln.v1.Kiln/Stream")
+
+    def execute(self, request: bytes) -> bytes:
+        try:
+            response: bytes = self._execute(
+                request, metadata=self._metadata(), timeout=self._options.timeout
+            )
+        except grpc.RpcError as error:
+            raise _translated(error, self._options.address) from None
+        return response
+
+    def open_link(self) -> "StreamLink":
+        return StreamLink(self, self._stream, self._metadata(), self._options.address)
+
+    def _metadata(self) -> list[tuple[str, str]] | None:
+        token = self._options.current_token()
+        return [("authorization", f"Bearer {token}")] if token else None
+
+
+class StreamLink:
+    """Frames are made only as gRPC's thread sends them, so that no array is copied whole."""
+
+    def __init__(self, channel: Channel, method: Any, metadata: Any, address: str) -> None:
+        self._channel = channel
+        self._address = address
+        self._outbox: queue.SimpleQueue[Iterable[bytes] | None] = queue.SimpleQueue()
+        self._call = method(chain.from_iterable(iter(self._outbox.get, None)), metadata=metadata)
+
+    def send(self, frames: Iterable[bytes], descriptor: int | None = None) -> None:
+        self._outbox.put(frames)
+
+    def receive(self) -> bytes:
+        try:
+            frame: bytes = next(self._call)
+        except grpc.RpcError as error:
+            raise _translated(error, self._address) from None
+        except StopIteration:
+            raise UnavailableError(f"the daemon at {self._address} ended the stream") from None
+        return frame
+
+    def close(self) -> None:
+        self._outbox.put(None)
+        self._call.cancel()
+
+    def abandon(self) -> None:
+        pass
+
+
+def _translated(error: Any, address: str) -> KilnError:
+    # A daemon that shuts down cancels its calls.
+    if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+        return UnavailableError(f"the daemon at {address} is unavailable: {error.details()}")
+    return from_status(error.code().value[0], error.details())

@@ -1,0 +1,203 @@
+"""Requests and their responses on one link.
+
+No thread is set aside for responses: one of the threads that wait reads for all of them, which
+saves a lone caller two thread switches.
+"""
+
+import collections
+import contextlib
+import copy
+import itertools
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from kiln._link import Link
+from kiln._messages import Message, Request, Response
+from kiln.errors import KilnError, UnavailableError, from_status
+
+_CHUNK_BYTES = 1 << 20
+# Unread responses must fit the socket's buffer, or both sides would block in sending.
+_MAX_IN_FLIGHT = 128
+_TIDY_DELAY_SECONDS = 0.05
+
+
+class Operation:
+    """A request in flight. It keeps `held` alive for as long as the daemon may use it."""
+
+    __slots__ = ("done", "error", "held", "id", "on_done", "on_response", "response")
+
+    def __init__(
+        self,
+        held: object = None,
+        on_response: Callable[[Message], None] | None = None,
+        on_done: Callable[[KilnError | None], None] | None = None,
+    ) -> None:
+        self.id = 0
+        self.held = held
+        self.on_response = on_response
+        self.on_done = on_done
+        self.response: Message = None
+        self.error: KilnError | None = None
+        self.done = False
+
+    def finish(self, error: KilnError | None) -> None:
+        self.error = error
+        if self.on_done is not None:
+            self.on_done(error)
+        self.held = self.on_response = self.on_done = None
+        self.done = True
+
+
+def _frames(request: Message, data: Sequence[memoryview]) -> Iterator[bytes]:
+    yield request.SerializeToString()
+    for part in data:
+        for start in range(0, len(part), _CHUNK_BYTES):
+            chunk = bytes(part[start : start + _CHUNK_BYTES])
+            yield Request(id=request.id, data=chunk).SerializeToString()
+
+
+class Session:
+    def __init__(self, link: Link) -> None:
+        self.failure: KilnError | None = None
+        self._link = link
+        self._ids = itertools.count(1)
+        self._pending: dict[int, Operation] = {}
+        self._sending = threading.Lock()
+        self._turn = threading.Condition(threading.Lock())
+        self._reading = False
+        self._deferred: collections.deque[Message] = collections.deque()
+        self._tidying = threading.Lock()
+        self._wake_tidier: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def call(self, request: Message, descriptor: int | None = None) -> Message:
+        return self.result(self.send(request, Operation(), descriptor=descriptor))
+
+    def send(
+        self,
+        request: Message,
+        operation: Operation,
+        data: Sequence[memoryview] = (),
+        descriptor: int | None = None,
+    ) -> Operation:
+        if len(self._pending) >= _MAX_IN_FLIGHT:
+            for oldest in list(self._pending.values())[: _MAX_IN_FLIGHT // 2]:
+                self._wait(oldest)
+        self._check()
+        with self._sending:
+            request.id = operation.id = next(self._ids)
+            self._pending[operation.id] = operation
+            try:
+                frames = _frames(request, data) if data else (request.SerializeToString(),)
+                self._link.send(frames, descriptor)
+            except BaseException as error:
+                # Half a request may have been sent.
+                self.close(error if isinstance(error, KilnError) else None)
+                raise
+        return operation
+
+    def result(self, operation: Operation) -> Message:
+        """Waits, and gives the last response or raises the operation's error."""
+        try:
+            self._wait(operation)
+        except KeyboardInterrupt:
+            operation.on_response = None
+            self.defer(Request(cancel={"id": operation.id}))
+            raise
+        if operation.error is not None:
+            raise copy.copy(operation.error)
+        return operation.response
+
+    def drain(self) -> None:
+        for operation in list(self._pending.values()):
+            self._wait(operation)
+
+    def defer(self, request: Message) -> None:
+        """Has a request sent soon. It takes no lock, so a finalizer may call it at any time."""
+        if self.failure is None:
+            self._deferred.append(request)
+            self._wake_tidier.put(None)
+
+    def send_deferred(self) -> None:
+        with self._tidying:
+            while self._deferred:
+                self.send(self._deferred.popleft(), Operation())
+
+    def start_tidying(self, chore: Callable[[], None], period_seconds: float) -> None:
+        """Starts the thread that sends what is deferred, and does `chore` in every period."""
+
+        def tidy() -> None:
+            while self.failure is None:
+                with contextlib.suppress(queue.Empty):
+                    self._wake_tidier.get(timeout=period_seconds)
+                    time.sleep(_TIDY_DELAY_SECONDS)
+                    while True:
+                        self._wake_tidier.get_nowait()
+                chore()
+                with contextlib.suppress(KilnError):
+                    self.send_deferred()
+
+        threading.Thread(target=tidy, name="kiln-tidy", daemon=True).start()
+
+    def close(self, failure: KilnError | None = None) -> None:
+        with self._turn:
+            if self.failure is not None:
+                return
+            self.failure = copy.copy(failure) or UnavailableError("the connection was closed")
+            self._turn.notify_all()
+        self._wake_tidier.put(None)
+        self._link.close()
+
+    def abandon(self) -> None:
+        """For a forked child, where another thread may have held any lock."""
+        self.failure = UnavailableError("the session belongs to the parent process")
+        self._link.abandon()
+
+    def _check(self) -> None:
+        if self.failure is not None:
+            raise copy.copy(self.failure)
+
+    def _wait(self, operation: Operation) -> None:
+        reader = False
+        try:
+            with self._turn:
+                while self._reading and not operation.done and self.failure is None:
+                    self._turn.wait()
+                if operation.done:
+                    return
+                self._check()
+                self._reading = reader = True
+            while not operation.done:
+                self._read_one(operation)
+        except KilnError as error:
+            self.close(error)
+            self._check()
+        finally:
+            if reader:
+                with self._turn:
+                    self._reading = False
+                    self._turn.notify_all()
+
+    def _read_one(self, own: Operation) -> None:
+        response = Response.FromString(self._link.receive())
+        error = None
+        if response.HasField("error"):
+            error = from_status(response.error.code, response.error.message)
+            if response.id == 0:
+                raise error
+        operation = self._pending[response.id]
+        try:
+            if (on_response := operation.on_response) is not None:
+                on_response(response)
+            if not response.more:
+                operation.response = response
+                operation.finish(error)
+                del self._pending[response.id]
+        except BaseException:
+            # The response is consumed, and its waiter would never learn of it.
+            self.close()
+            raise
+        if operation is not own and operation.done:
+            with self._turn:
+                self._turn.notify_all()
