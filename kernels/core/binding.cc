@@ -31,14 +31,6 @@ struct Piece {
   Range range;
 };
 
-Layout InBytes(const View& view, const Slot& slot, int64_t batch) {
-  Layout layout = view.layout;
-  layout.offset *= SizeOf(view.type);
-  for (Axis& axis : layout.axes) axis.stride *= SizeOf(view.type);
-  if (!slot.listed) layout.axes.push_back({batch, slot.distance_bytes});
-  return layout;
-}
-
 bool IsDocumentedInPlace(const Recipe& recipe, const Piece& a, const Piece& b) {
   const auto names = [&](const Piece& input, const Piece& output) {
     return std::ranges::count(recipe.slots[input.slot].may_equal, static_cast<int>(output.slot)) >
@@ -64,7 +56,7 @@ absl::Status CheckDisjoint(const Recipe& recipe, std::span<const Binding> bindin
     const Slot& slot = recipe.slots[index];
     const Binding& binding = bindings[index];
     for (const View& view : slot.views) {
-      const Layout& bytes = layouts.emplace_back(InBytes(view, slot, batch));
+      const Layout& bytes = layouts.emplace_back(BytesOf(view, slot, batch));
       if (first == second && view.access != Access::kRead && test.MayOverlapItself(bytes)) {
         return refuse();
       }
@@ -171,6 +163,14 @@ absl::StatusOr<Range> TouchedBytes(const Slot& slot, const Binding& binding, int
   return range.Joined(Shifted(range, reach));
 }
 
+Layout BytesOf(const View& view, const Slot& slot, int64_t batch) {
+  Layout layout = view.layout;
+  layout.offset *= SizeOf(view.type);
+  for (Axis& axis : layout.axes) axis.stride *= SizeOf(view.type);
+  if (!slot.listed) layout.axes.push_back({batch, slot.distance_bytes});
+  return layout;
+}
+
 bool NeedsContents(const Slot& slot, int64_t batch) {
   const bool gapless = batch == 1 || std::abs(slot.distance_bytes) == slot.item_bytes.size();
   return !slot.item_bytes.empty() && !(slot.overwritten && gapless);
@@ -181,22 +181,26 @@ bool IsAligned(const Recipe& recipe, std::span<const Binding> bindings) {
     const auto misaligned = [&](int64_t offset) {
       return offset % (kVectorBytes / SizeOf(recipe.slots[i].type)) != 0;
     };
-    if (misaligned(bindings[i].offset) || std::ranges::any_of(bindings[i].offsets, misaligned)) {
+    if ((!bindings[i].copied && misaligned(bindings[i].offset)) ||
+        std::ranges::any_of(bindings[i].offsets, misaligned)) {
       return false;
     }
   }
   return true;
 }
 
+absl::Status CheckOperandCount(const Recipe& recipe, size_t count) {
+  if (count == recipe.slots.size()) return absl::OkStatus();
+  std::vector<std::string_view> names;
+  names.reserve(recipe.slots.size());
+  for (const Slot& slot : recipe.slots) names.emplace_back(slot.name);
+  return Invalid("operands", "the problem takes {} ({}), and the job gives {}", names.size(),
+                 fmt::join(names, ", "), count);
+}
+
 absl::Status CheckBindings(const Recipe& recipe, std::span<const Binding> bindings, int64_t batch,
                            std::span<Range> touched) {
-  if (bindings.size() != recipe.slots.size()) {
-    std::vector<std::string_view> names;
-    names.reserve(recipe.slots.size());
-    for (const Slot& slot : recipe.slots) names.emplace_back(slot.name);
-    return Invalid("operands", "the problem takes {} ({}), and the job gives {}", names.size(),
-                   fmt::join(names, ", "), bindings.size());
-  }
+  KILN_RETURN_IF_ERROR(CheckOperandCount(recipe, bindings.size()));
   for (size_t i = 0; i < bindings.size(); ++i) {
     const Slot& slot = recipe.slots[i];
     KILN_ASSIGN_OR_RETURN(touched[i], TouchedBytes(slot, bindings[i], batch));

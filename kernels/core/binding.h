@@ -20,6 +20,8 @@ struct Binding {
   // In elements.
   int64_t offset = 0;
   std::span<const int64_t> offsets;
+  // The operand is copied to the device, where `offset` lands on an aligned address.
+  bool copied = false;
 };
 
 // Checks the counts. The class says `aligned`: only a recipe tells the element sizes that decide
@@ -30,11 +32,16 @@ absl::StatusOr<JobClass> ClassOf(std::span<const Binding> bindings, int64_t batc
 // The bytes that `batch` items touch, counted from the binding's start.
 absl::StatusOr<Range> TouchedBytes(const Slot& slot, const Binding& binding, int64_t batch);
 
+// The first bytes of a view's elements: over the whole batch, or in one item of a listed slot.
+Layout BytesOf(const View& view, const Slot& slot, int64_t batch);
+
 // Whether the touched bytes must hold the caller's data before the job runs.
 bool NeedsContents(const Slot& slot, int64_t batch);
 
 // Whether the job may use a recipe made for JobClass::aligned.
 bool IsAligned(const Recipe& recipe, std::span<const Binding> bindings);
+
+absl::Status CheckOperandCount(const Recipe& recipe, size_t count);
 
 // Checks that every operand lies in its memory and that no output overlaps anything. Writes each
 // operand's TouchedBytes to `touched`.
