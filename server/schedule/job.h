@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "kernels/core/recipe.h"
+#include "server/runtime/variant_timing.h"
 
 namespace kiln::schedule {
 
@@ -85,16 +86,6 @@ struct JobDescription {
   std::shared_ptr<const Recipe> recipe;
 };
 
-struct VariantTiming {
-  std::string choice;
-  std::string variant;
-  double milliseconds = 0;
-  // Why the variant was rejected, if it was.
-  std::string fault;
-  // Set on one last report for each choice.
-  bool winner = false;
-  int done = 0;
-  int total = 0;
-};
+using runtime::VariantTiming;
 
 }  // namespace kiln::schedule

@@ -19,7 +19,7 @@ struct Quotas {
   int64_t pinned_bytes = 0;
   int plans = 4096;
   // Further ones wait their turn.
-  int concurrent_bakes = 2;
+  int concurrent_bakes = 8;
   int sessions = 1024;
   int queued_operations = 65536;
 };

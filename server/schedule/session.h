@@ -12,10 +12,9 @@
 
 namespace kiln::schedule {
 
-// Thread-safe. Operations on one buffer run in the order of these calls, and one that follows a
-// failed write to its buffer fails too, until the buffer is overwritten or the failure is reported.
-// Operations on host memory alone are ordered only by Ordering::after. Destroying the session
-// cancels what has not started, and frees its memory once the rest is done.
+// Thread-safe. Operations on one buffer take effect in the order of these calls; those on host
+// memory alone are ordered only by Ordering::after, and only through it does a failure spread.
+// Destroying the session cancels what has not started, and frees its memory once the rest is done.
 class Session {
  public:
   virtual ~Session() = default;
