@@ -33,7 +33,7 @@ struct ClientOptions {
   std::string address;
   // KILN_TOKEN.
   std::string token;
-  // KILN_TOKEN_FILE: read again for each new connection.
+  // KILN_TOKEN_FILE: read again when it changes.
   std::string token_file;
   // KILN_TLS_CA: a PEM file of the authorities to trust, or "system". It turns TLS on.
   std::string tls_ca;
@@ -42,6 +42,8 @@ struct ClientOptions {
   std::string tls_key;
   // KILN_TLS_SERVER_NAME: the name in the daemon's certificate, if not the address's host.
   std::string tls_server_name;
+  // KILN_INSECURE, 0 or 1: a token may travel beyond loopback without TLS. By default off.
+  std::optional<bool> insecure;
   // KILN_SHARED_MEMORY, 0 or 1: without it a Unix socket carries gRPC alone. By default on.
   std::optional<bool> shared_memory;
   // KILN_RECONNECT_SECONDS: how long to wait for a daemon that went away. By default 10 s.

@@ -78,6 +78,11 @@ std::string_view RingClient::Write(std::string_view request) {
   return request;
 }
 
+uint32_t RingClient::PositionAfter(size_t bytes) const {
+  constexpr size_t kSlotBytes = sizeof(RingMemory::RequestSlot::bytes);
+  return written_ + (bytes + kSlotBytes - 1) / kSlotBytes;
+}
+
 bool RingClient::WasTaken(uint32_t position) const {
   return static_cast<int32_t>(memory_.slots_taken - position) >= 0;
 }

@@ -83,9 +83,9 @@ class RingClient {
 
   // Writes as much as there is room for, and returns the rest, which must be written next.
   std::string_view Write(std::string_view request);
-  // Counts slots.
-  uint32_t written() const { return written_; }
-  // Whether the daemon has taken all that came before a value of written().
+  // Where a request of this size would end, if it were written next.
+  uint32_t PositionAfter(size_t bytes) const;
+  // Whether the daemon has taken all that comes before a position.
   bool WasTaken(uint32_t position) const;
 
   // Its message lasts until another request is written.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <map>
@@ -21,11 +22,14 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
+  // A forked child leaves the folder alone.
+  pid_t owner() const { return owner_; }
   // Replaces a file in one step, and returns its path.
   std::string Write(const std::string& name, const std::string& text) const;
 
  private:
   std::filesystem::path path_;
+  pid_t owner_ = getpid();
 };
 
 struct DaemonOptions {
@@ -68,7 +72,8 @@ class Daemon {
   pid_t pid_ = 0;
 };
 
-// A client of one daemon with default options, which starts on first use and lasts until exit.
+// A client of one daemon with default options and TCP, which starts on first use and lasts until
+// exit.
 const Client& SharedClient();
 const Daemon& SharedDaemon();
 

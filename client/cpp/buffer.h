@@ -1,0 +1,28 @@
+// Device buffers, and transfers to and from them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "client/cpp/core.h"
+
+namespace kiln::client {
+
+struct BufferState {
+  BufferState(Core& core, std::shared_ptr<Connection> session, uint64_t id, int64_t bytes)
+      : core(core.shared_from_this()), session(std::move(session)), id(id), bytes(bytes) {}
+  ~BufferState();
+
+  // Throws if the buffer is gone.
+  Connection& LiveSession() const;
+
+  const std::shared_ptr<Core> core;
+  const std::shared_ptr<Connection> session;
+  const uint64_t id;
+  const int64_t bytes;
+};
+
+Buffer AllocateBuffer(Core& core, int64_t bytes, std::optional<int> device);
+
+}  // namespace kiln::client

@@ -1,0 +1,25 @@
+// Who may connect over TCP, and how.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <grpcpp/security/server_credentials.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/service/options.h"
+
+namespace kiln::service {
+
+struct TcpPolicy {
+  // Numeric, so that what was checked is what is bound.
+  std::vector<std::string> addresses;
+  std::shared_ptr<grpc::ServerCredentials> credentials;
+  bool may_be_anonymous = false;
+};
+
+// Refuses options that would open the daemon to a network without TLS and credentials.
+absl::StatusOr<TcpPolicy> MakeTcpPolicy(const Options& options);
+
+}  // namespace kiln::service

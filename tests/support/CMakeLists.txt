@@ -1,0 +1,2 @@
+kiln_library(kiln_test_support kiln)
+add_dependencies(kiln_test_support kilnd)
