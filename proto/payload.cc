@@ -136,7 +136,7 @@ std::string Head(const protobuf::Message& message, size_t data_bytes) {
 grpc::ByteBuffer Encode(const protobuf::Message& message, const Payload& data,
                         const std::shared_ptr<const void>& owner) {
   using Owner = std::shared_ptr<const void>;
-  absl::InlinedVector<grpc::Slice, 4> slices = {grpc::Slice(Head(message, SizeOf(data)))};
+  std::vector<grpc::Slice> slices = {grpc::Slice(Head(message, SizeOf(data)))};
   for (const auto& piece : data) {
     slices.emplace_back(
         const_cast<std::byte*>(piece.data()), piece.size(),

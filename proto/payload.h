@@ -1,7 +1,6 @@
 // Requests and responses whose bulk `data` is never copied into a message.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
 #include <google/protobuf/message.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
@@ -20,7 +19,7 @@ namespace kiln::wire {
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
 
 // Bytes that lie in pieces.
-using Payload = absl::InlinedVector<std::span<const std::byte>, 4>;
+using Payload = std::vector<std::span<const std::byte>>;
 
 inline std::span<const std::byte> BytesOf(std::string_view text) {
   return std::as_bytes(std::span(text));
