@@ -12,7 +12,7 @@ find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 
-kiln_add_folders(kernels proto server client)
+kiln_add_folders(kernels proto server client tools)
 if(KILN_BUILD_TESTS)
   enable_testing()
   kiln_add_folders(tests)

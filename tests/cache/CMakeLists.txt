@@ -1,0 +1,1 @@
+kiln_test(cache_test kiln_cache)

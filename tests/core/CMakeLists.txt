@@ -1,0 +1,1 @@
+kiln_test(core_test kiln_core)
