@@ -1,0 +1,40 @@
+// The ways to compute a product, among which the planner and the tuner choose.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/gemm/product_kernel.h"
+
+namespace kiln::gemm {
+
+// A model of a kernel's time. It only has to rank the methods.
+struct Cost {
+  // Work-groups that one compute unit holds at once.
+  int resident = 1;
+  // Microseconds for which a tile occupies its unit, for each step of k and once.
+  double step_load = 0;
+  double tile_load = 0;
+  // Microseconds that a tile takes even with the unit to itself, likewise.
+  double step_latency = 0;
+  double tile_latency = 0;
+  // Microseconds in other kernels, for the whole batch.
+  double extra = 0;
+};
+
+struct Method {
+  std::string name;
+  TileSize tile;
+  Cost cost;
+  std::function<void(const Product&, Workspace&)> plan;
+};
+
+// Each appends the methods that suit the product and the device.
+void AddPortableMethods(const Product& product, const RecipeBuilder& recipe,
+                        std::vector<Method>& methods);
+
+// Plans the method, and the number of parts of k, that the tuning or else the model prefers.
+void PlanBestMethod(const Product& product, Workspace& workspace);
+
+}  // namespace kiln::gemm

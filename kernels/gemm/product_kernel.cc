@@ -1,0 +1,154 @@
+#include "kernels/gemm/product_kernel.h"
+
+#include <absl/strings/ascii.h>
+
+#include <limits>
+
+#include "kernels/core/types.h"
+#include "kernels/emit/arithmetic.h"
+#include "kernels/emit/operand_access.h"
+#include "kernels/emit/pointwise.h"
+#include "kernels/gemm/find_tile.cl.h"
+#include "kernels/gemm/store_sums.cl.h"
+
+namespace kiln::gemm {
+namespace {
+
+bool CanStorePairs(const Operand& c, int64_t part_stride, const RecipeBuilder& recipe) {
+  return SizeOf(c.type) <= 8 && c.type != Type::kC32 && !c.imaginary && !c.conjugate &&
+         c.layout.stride(1) == 1 && c.layout.stride(0) % 2 == 0 && part_stride % 2 == 0 &&
+         recipe.IsAligned(c, 2 * SizeOf(c.type));
+}
+
+void DeclarePairStore(emit::KernelBuilder& kernel, Type type) {
+  const std::string_view pair = IsComplex(type) ? "float4" : IsDouble(type) ? "double2" : "float2";
+  if (SizeOf(type) > 2) {
+    kernel.Define("C_STORE_PAIR(index, first, second)",
+                  fmt::format("*(global {0}*)(c + (index)) = ({0})(first, second)", pair));
+    return;
+  }
+  kernel.Include(fmt::format(R"(uint narrow_pair(float first, float second) {{
+  uint bits;
+  asm("cvt.rn.{}x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  return bits;
+}})",
+                             NameOf(type)));
+  kernel.Define("C_STORE_PAIR(index, first, second)",
+                "*(global uint*)(c + (index)) = narrow_pair(first, second)");
+}
+
+void DeclareEpilogue(emit::KernelBuilder& kernel, const Product& product) {
+  const emit::PointwiseChain chain(kernel, "step", product.epilogue, ComputeTypeOf(product.type()));
+  const std::string result = chain.Apply("(x)", "item", [&](int step, const Layout& layout) {
+    const std::string rows = kernel.Long(fmt::format("step{}_row_stride", step), layout.stride(0));
+    const std::string columns =
+        kernel.Long(fmt::format("step{}_column_stride", step), layout.stride(1));
+    return fmt::format("(row) * {} + (column) * {}", rows, columns);
+  });
+  kernel.Define("EPILOGUE(x, row, column)",
+                emit::Convert(result, chain.result_type(), product.c.type));
+}
+
+}  // namespace
+
+int64_t TileSize::CountIn(const Product& product) const {
+  return CeilDiv(product.m(), m) * CeilDiv(product.n(), n) * product.parts;
+}
+
+void DeclareValues(emit::KernelBuilder& kernel, Type type) {
+  emit::IncludeArithmetic(kernel, type);
+  kernel.Include(fmt::format(R"(typedef {0} value;
+typedef {1} real;
+#define IS_COMPLEX {2:d}
+#define MUL mul_{0}
+#define MAD mad_{0}
+#define INLINE static inline __attribute__((always_inline)))",
+                             emit::ValueName(type), emit::ValueName(RealOf(type)),
+                             IsComplex(type)));
+}
+
+void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const Operand& matrix,
+                   Access access, Type type) {
+  const emit::OperandAccess elements(kernel, name, matrix, access);
+  kernel.Long(name + "_row_stride", matrix.layout.stride(0));
+  kernel.Long(name + "_column_stride", matrix.layout.stride(1));
+  const std::string prefix = absl::AsciiStrToUpper(name);
+  kernel.Define(prefix + "_START(item)", elements.ItemStart("item"));
+  kernel.Define(prefix + "_INDEX(row, column)",
+                fmt::format("((row) * {0}_row_stride + (column) * {0}_column_stride)", name));
+  kernel.Define(prefix + "_LOAD(index)", emit::Convert(elements.Load("index"), matrix.type, type));
+  if (access == Access::kRead) return;
+  kernel.Define(prefix + "_STORE(index, element)", elements.Store("index", "(element)"));
+}
+
+void DeclareFactors(emit::KernelBuilder& kernel, const Product& product) {
+  const Type type = product.type();
+  const auto declare = [&](const std::string& name, Operand factor) {
+    kernel.Scalar(name + "_sign", Coefficient::Constant(factor.conjugate ? -1 : 1), RealOf(type));
+    factor.conjugate = false;
+    DeclareMatrix(kernel, name, factor, Access::kRead, type);
+    const std::string prefix = absl::AsciiStrToUpper(name);
+    kernel.Define(prefix + "_FACTOR(index)",
+                  IsComplex(type)
+                      ? fmt::format("({}_LOAD(index) * (value)(1, {}_sign))", prefix, name)
+                      : prefix + "_LOAD(index)");
+  };
+  declare("a", product.a);
+  declare("b", product.b);
+}
+
+void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pairs) {
+  const Operand& c = product.c;
+  DeclareValues(kernel, product.type());
+  // A CPU compiles slowly and tests bounds cheaply, so there one kernel serves both cases.
+  const bool on_cpu = kernel.recipe().device().family == Family::kCpu;
+  kernel.Define("HAS_TRIANGLE", on_cpu || product.HasTriangle());
+  kernel.Define("C_STEP", on_cpu || c.layout.stride(1) != 1 ? "c_column_stride" : "1");
+  kernel.Define("IS_RESULT_COMPLEX", IsComplex(c.type));
+  kernel.Include(fmt::format("typedef {} result;", emit::ValueName(c.type)));
+  kernel.Int("m", static_cast<int32_t>(product.m()));
+  kernel.Int("n", static_cast<int32_t>(product.n()));
+  kernel.Scalar("alpha", product.alpha, product.type());
+  kernel.Scalar("beta", product.beta, product.type());
+  DeclareMatrix(kernel, "c", c, Access::kReadWrite, product.type());
+  kernel.Long("c_low", product.c_stored.low);
+  kernel.Long("c_high", product.c_stored.high);
+  kernel.Long("real_diagonal", product.real_diagonal);
+  kernel.Long("part_stride", product.part_stride);
+  DeclareEpilogue(kernel, product);
+  if (pairs && CanStorePairs(c, product.part_stride, kernel.recipe())) {
+    DeclarePairStore(kernel, c.type);
+  }
+}
+
+void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize tile) {
+  kernel.Define("TILE_M", tile.m);
+  kernel.Define("TILE_N", tile.n);
+  kernel.Define("TILE_K", tile.k);
+  kernel.Include(cl_text::find_tile);
+  kernel.Long("k", product.k());
+  kernel.Int("parts", product.parts);
+  kernel.Long("part_length", product.part_length);
+  kernel.Long("a_low", product.a_nonzero.low);
+  kernel.Long("a_high", product.a_nonzero.high);
+  kernel.Long("b_low", product.b_nonzero.low);
+  kernel.Long("b_high", product.b_nonzero.high);
+  kernel.Batch();
+  kernel.body().Text(R"(const Tiling tiling = {
+    (m + TILE_M - 1) / TILE_M, (n + TILE_N - 1) / TILE_N, parts, k, part_length,
+    a_low, a_high, b_low, b_high, c_low, c_high};
+const uint tiles = (uint)batch * tiling.rows * tiling.columns * parts;)");
+  kernel.recipe().LimitSlice(std::numeric_limits<int32_t>::max() / tile.CountIn(product));
+}
+
+void WriteBody(emit::KernelBuilder& kernel, std::string_view text) {
+  constexpr std::string_view kInclude = "#include \"store_sums.cl\"\n";
+  if (const size_t found = text.find(kInclude); found != std::string_view::npos) {
+    kernel.body().Text(text.substr(0, found));
+    kernel.body().Text(cl_text::store_sums);
+    text.remove_prefix(found + kInclude.size());
+  }
+  kernel.body().Text(text);
+}
+
+}  // namespace kiln::gemm

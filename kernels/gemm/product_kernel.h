@@ -1,0 +1,43 @@
+// What the kernels of a product have in common: its tiles, its factors and the store of c.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "kernels/emit/kernel_builder.h"
+#include "kernels/gemm/product.h"
+
+namespace kiln::gemm {
+
+struct TileSize {
+  int m = 1;
+  int n = 1;
+  int k = 1;
+
+  int64_t CountIn(const Product& product) const;
+};
+
+// The types `value` and `real` in which `type` is computed, IS_COMPLEX, MUL and MAD.
+void DeclareValues(emit::KernelBuilder& kernel, Type type);
+
+// For the name "x": the pointer `x`, `x_row_stride` and `x_column_stride`, and the macros
+// X_START(item), X_INDEX(row, column), X_LOAD(index) and, unless it is only read,
+// X_STORE(index, element). The last two work on values of `type`.
+void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const Operand& matrix,
+                   Access access, Type type);
+
+// Declares a and b as matrices. `a_sign` and `b_sign` are -1 for a conjugated factor, else 1, and
+// A_FACTOR(index) and B_FACTOR(index) apply them, so that conjugation needs no kernel of its own.
+void DeclareFactors(emit::KernelBuilder& kernel, const Product& product);
+
+// All that store_sums.cl needs. With `pairs`, it may store neighbouring columns as one vector.
+void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pairs = false);
+
+// TILE_M, TILE_N, TILE_K, `tiling`, the number of `tiles` in the launch, and find_tile.cl.
+void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize tile);
+
+// Writes a kernel's body, with store_sums.cl in place of the line that includes it.
+void WriteBody(emit::KernelBuilder& kernel, std::string_view text);
+
+}  // namespace kiln::gemm
