@@ -57,7 +57,7 @@ for (int top = 0; top < m; top += BLOCK) {
     const uint row = own_row + i * THREADS_M - top;
     if (row < BLOCK) EACH_OWN_COLUMN unknowns[row][own_column + j] = sums[i][j];
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (ROWS > BLOCK) LOAD_PANEL(top + BLOCK)
 
   if (thread < COLUMNS) {
