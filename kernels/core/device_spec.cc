@@ -10,7 +10,7 @@ std::string_view NameOf(Family family) {
 }
 
 std::string_view NameOf(Capability capability) {
-  constexpr std::array kNames = {"large-local", "ptx", "mma", "bulk-copy", "wgmma"};
+  constexpr std::array kNames = {"large-local", "ptx", "mma", "bulk-copy", "wgmma", "tensor-map"};
   return kNames.at(static_cast<size_t>(capability));
 }
 

@@ -18,6 +18,7 @@ enum class Capability : uint8_t {
   kMma,         // mma.sync and ldmatrix, for f16, bf16, tf32 and f64
   kBulkCopy,    // cp.async.bulk with an mbarrier
   kWgmma,
+  kTensorMap,  // tensor maps made on the device, and the bulk copies that take them
 };
 inline constexpr int64_t kLargeLocalBytes = int64_t{226} * 1024;
 

@@ -42,7 +42,7 @@ std::string WgmmaMacro(const WgmmaShape& shape) {
     operands += fmt::format("{}{}\"+f\"(d[{}])", comma, new_line ? "\\\n    " : "", sum);
   }
   return fmt::format(
-      "#define wgmma(d, a, b, keep) asm volatile( \\\n"
+      "#define wgmma(d, a, b, keep) __asm__ volatile( \\\n"
       "    SM_90A \"wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, \" \\\n"
       "    \"%{3}, %{4}, %{5}, 1, 1, {6:d}, {7:d};\\n\" : {8} \\\n"
       "    : \"l\"(a), \"l\"(b), \"n\"(keep))\n",

@@ -1,24 +1,24 @@
 // Bulk copies, and the barriers in local memory that count arrivals and copied bytes.
 
 PTX void init_mbarrier(local ulong* mbarrier, uint arrivals) {
-  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(local_address(mbarrier)), "r"(arrivals) : "memory");
+  __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(local_address(mbarrier)), "r"(arrivals) : "memory");
 }
 // Shows this work-item's writes to local memory to the copy engine and to wgmma.
-PTX void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+PTX void fence_async_proxy() { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 // Its writes to global memory too.
-PTX void fence_all_async_proxies() { asm volatile("fence.proxy.async;" ::: "memory"); }
+PTX void fence_all_async_proxies() { __asm__ volatile("fence.proxy.async;" ::: "memory"); }
 
 PTX void arrive(local ulong* mbarrier) {
-  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(local_address(mbarrier)) : "memory");
+  __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(local_address(mbarrier)) : "memory");
 }
 PTX void arrive_expecting(local ulong* mbarrier, uint bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(mbarrier)), "r"(bytes) : "memory");
+  __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(mbarrier)), "r"(bytes) : "memory");
 }
 
 // Waits a short while for the end of the phase with this parity.
 PTX bool try_phase(local ulong* mbarrier, uint parity) {
   uint ended;
-  asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+  __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                : "=r"(ended) : "r"(local_address(mbarrier)), "r"(parity) : "memory");
   return ended;
 }
@@ -26,7 +26,7 @@ PTX bool try_phase(local ulong* mbarrier, uint parity) {
 // Fails the launch rather than hang the device. It takes many tries as well as some seconds, since
 // the clock also runs while another process has the device.
 PTX void await_phase(local ulong* mbarrier, uint parity) {
-  asm volatile(
+  __asm__ volatile(
       "{\n"
       ".reg .pred p;\n"
       ".reg .u32 tries, start, now;\n"
@@ -50,6 +50,6 @@ PTX void await_phase(local ulong* mbarrier, uint parity) {
 }
 
 PTX void copy_bulk(local void* to, global const void* from, uint bytes, local ulong* mbarrier) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+  __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
                ::"r"(local_address(to)), "l"(from), "r"(bytes), "r"(local_address(mbarrier)) : "memory");
 }

@@ -6,33 +6,38 @@ PTX uint local_address(local const void* pointer) { return (uint)(ulong)pointer;
 // Reads `valid` bytes and fills the rest of `bytes` (4, 8 or 16, a constant) with zeros.
 PTX void copy_async(local void* to, global const void* from, const int bytes, int valid) {
   if (bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
   } else if (bytes == 8) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
   }
 }
-PTX void commit_copies() { asm volatile("cp.async.commit_group;"); }
-#define await_copies(groups_pending) asm volatile("cp.async.wait_group %0;" ::"n"(groups_pending) : "memory")
+PTX void commit_copies() { __asm__ volatile("cp.async.commit_group;"); }
+#define await_copies(groups_pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(groups_pending) : "memory")
 
 PTX uint shuffle_xor(uint bits, int lanes) {
-  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lanes));
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lanes));
+  return bits;
+}
+// Lets the compiler keep a number that all lanes agree on in a uniform register.
+PTX uint uniform_of_warp(uint bits) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(bits));
   return bits;
 }
 PTX uint or_of_warp(uint bits) {
-  asm volatile("redux.sync.or.b32 %0, %0, -1;" : "+r"(bits));
+  __asm__ volatile("redux.sync.or.b32 %0, %0, -1;" : "+r"(bits));
   return bits;
 }
 
 // Two numbers rounded to nearest even, the first in the low half.
 PTX uint narrow_pair_f16(float first, float second) {
   uint bits;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
   return bits;
 }
 PTX uint narrow_pair_bf16(float first, float second) {
   uint bits;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
   return bits;
 }

@@ -1,10 +1,10 @@
 // What surrounds wgmma, the asynchronous product of four warps.
-#define begin_wgmma() asm volatile(SM_90A "wgmma.fence.sync.aligned;\n" ::: "memory")
-#define commit_wgmma() asm volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory")
+#define begin_wgmma() __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" ::: "memory")
+#define commit_wgmma() __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory")
 #define await_wgmma(groups_pending) \
-  asm volatile(SM_90A "wgmma.wait_group.sync.aligned %0;\n" ::"n"(groups_pending) : "memory")
+  __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned %0;\n" ::"n"(groups_pending) : "memory")
 // Keeps the compiler from moving a use of this sum across the calls above.
-#define pin(sum) asm volatile("" : "+f"(sum)::"memory")
+#define pin(sum) __asm__ volatile("" : "+f"(sum)::"memory")
 
 // Describes a factor in local memory. Adding n moves it by 16 * n bytes.
 PTX ulong describe_factor(local const void* start, uint leading_bytes, uint stride_bytes, bool is_swizzled) {

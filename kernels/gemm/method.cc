@@ -102,7 +102,9 @@ void PlanInParts(const Product& product, const Candidate& candidate, Workspace& 
 void PlanBestMethod(const Product& product, Workspace& workspace) {
   RecipeBuilder& recipe = workspace.recipe();
   std::vector<Method> methods;
-  AddPortableMethods(product, recipe, methods);
+  AddWarpMethods(product, recipe, methods);
+  AddWarpgroupMethods(product, recipe, methods);
+  if (methods.empty()) AddPortableMethods(product, recipe, methods);
 
   // The tuner sees each method at its two best numbers of parts.
   std::vector<Candidate> candidates;

@@ -33,6 +33,10 @@ struct Method {
 // Each appends the methods that suit the product and the device.
 void AddPortableMethods(const Product& product, const RecipeBuilder& recipe,
                         std::vector<Method>& methods);
+void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
+                    std::vector<Method>& methods);
+void AddWarpgroupMethods(const Product& product, const RecipeBuilder& recipe,
+                         std::vector<Method>& methods);
 
 // Plans the method, and the number of parts of k, that the tuning or else the model prefers.
 void PlanBestMethod(const Product& product, Workspace& workspace);

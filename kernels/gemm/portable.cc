@@ -29,20 +29,13 @@ constexpr std::array<TiledShape, 6> kTiledShapes = {{{{128, 128, 8}, 8, 8},
                                                      {{16, 64, 16}, 2, 4},
                                                      {{16, 16, 16}, 2, 2}}};
 
-emit::KernelBuilder StartKernel(std::string_view kind, const Product& product, TileSize tile,
-                                RecipeBuilder& recipe) {
-  emit::KernelBuilder kernel(recipe, fmt::format("gemm_{}_{}", kind, NameOf(product.type())));
-  DeclareOutput(kernel, product);
-  DeclareFactors(kernel, product);
-  DeclareTiles(kernel, product, tile);
-  return kernel;
-}
-
 Method CpuMethod(Type type) {
   const Type real = RealOf(ComputeTypeOf(type));
   const TileSize tile{16 * kCpuStripRows, static_cast<int>(512 / SizeOf(ComputeTypeOf(type))), 64};
   const auto plan = [=](const Product& product, Workspace& workspace) {
-    emit::KernelBuilder kernel = StartKernel("cpu", product, tile, workspace.recipe());
+    emit::KernelBuilder kernel =
+        StartProductKernel("cpu", product, tile, false, workspace.recipe());
+    DeclareFactors(kernel, product);
     const int64_t width = kCpuVectorBytes / SizeOf(real);
     kernel.Define("STRIP", kCpuStripRows);
     kernel.Define("VECTOR_WIDTH", width);
@@ -56,7 +49,9 @@ Method CpuMethod(Type type) {
 
 Method TiledMethod(const TiledShape& shape, Type type) {
   const auto plan = [shape](const Product& product, Workspace& workspace) {
-    emit::KernelBuilder kernel = StartKernel("tiled", product, shape.tile, workspace.recipe());
+    emit::KernelBuilder kernel =
+        StartProductKernel("tiled", product, shape.tile, false, workspace.recipe());
+    DeclareFactors(kernel, product);
     kernel.Define("SUM_ROWS", shape.rows);
     kernel.Define("SUM_COLUMNS", shape.columns);
     WriteBody(kernel, cl_text::tiled_product);

@@ -27,14 +27,9 @@ void DeclarePairStore(emit::KernelBuilder& kernel, Type type) {
                   fmt::format("*(global {0}*)(c + (index)) = ({0})(first, second)", pair));
     return;
   }
-  kernel.Include(fmt::format(R"(uint narrow_pair(float first, float second) {{
-  uint bits;
-  asm("cvt.rn.{}x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
-  return bits;
-}})",
-                             NameOf(type)));
-  kernel.Define("C_STORE_PAIR(index, first, second)",
-                "*(global uint*)(c + (index)) = narrow_pair(first, second)");
+  kernel.Define(
+      "C_STORE_PAIR(index, first, second)",
+      fmt::format("*(global uint*)(c + (index)) = narrow_pair_{}(first, second)", NameOf(type)));
 }
 
 void DeclareEpilogue(emit::KernelBuilder& kernel, const Product& product) {
@@ -49,6 +44,26 @@ void DeclareEpilogue(emit::KernelBuilder& kernel, const Product& product) {
                 emit::Convert(result, chain.result_type(), product.c.type));
 }
 
+void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize tile) {
+  kernel.Define("TILE_M", tile.m);
+  kernel.Define("TILE_N", tile.n);
+  kernel.Define("TILE_K", tile.k);
+  kernel.Include(cl_text::find_tile);
+  kernel.Long("k", product.k());
+  kernel.Int("parts", product.parts);
+  kernel.Long("part_length", product.part_length);
+  kernel.Long("a_low", product.a_nonzero.low);
+  kernel.Long("a_high", product.a_nonzero.high);
+  kernel.Long("b_low", product.b_nonzero.low);
+  kernel.Long("b_high", product.b_nonzero.high);
+  kernel.Batch();
+  kernel.body().Text(R"(const Tiling tiling = {
+    (m + TILE_M - 1) / TILE_M, (n + TILE_N - 1) / TILE_N, parts, k, part_length,
+    a_low, a_high, b_low, b_high, c_low, c_high};
+const uint tiles = (uint)batch * tiling.rows * tiling.columns * parts;)");
+  kernel.recipe().LimitSlice(std::numeric_limits<int32_t>::max() / tile.CountIn(product));
+}
+
 }  // namespace
 
 int64_t TileSize::CountIn(const Product& product) const {
@@ -60,11 +75,13 @@ void DeclareValues(emit::KernelBuilder& kernel, Type type) {
   kernel.Include(fmt::format(R"(typedef {0} value;
 typedef {1} real;
 #define IS_COMPLEX {2:d}
+#define IS_DOUBLE {3:d}
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #define MUL mul_{0}
 #define MAD mad_{0}
 #define INLINE static inline __attribute__((always_inline)))",
-                             emit::ValueName(type), emit::ValueName(RealOf(type)),
-                             IsComplex(type)));
+                             emit::ValueName(type), emit::ValueName(RealOf(type)), IsComplex(type),
+                             IsDouble(type)));
 }
 
 void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const Operand& matrix,
@@ -121,24 +138,12 @@ void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pai
   }
 }
 
-void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize tile) {
-  kernel.Define("TILE_M", tile.m);
-  kernel.Define("TILE_N", tile.n);
-  kernel.Define("TILE_K", tile.k);
-  kernel.Include(cl_text::find_tile);
-  kernel.Long("k", product.k());
-  kernel.Int("parts", product.parts);
-  kernel.Long("part_length", product.part_length);
-  kernel.Long("a_low", product.a_nonzero.low);
-  kernel.Long("a_high", product.a_nonzero.high);
-  kernel.Long("b_low", product.b_nonzero.low);
-  kernel.Long("b_high", product.b_nonzero.high);
-  kernel.Batch();
-  kernel.body().Text(R"(const Tiling tiling = {
-    (m + TILE_M - 1) / TILE_M, (n + TILE_N - 1) / TILE_N, parts, k, part_length,
-    a_low, a_high, b_low, b_high, c_low, c_high};
-const uint tiles = (uint)batch * tiling.rows * tiling.columns * parts;)");
-  kernel.recipe().LimitSlice(std::numeric_limits<int32_t>::max() / tile.CountIn(product));
+emit::KernelBuilder StartProductKernel(std::string_view kind, const Product& product, TileSize tile,
+                                       bool pairs, RecipeBuilder& recipe) {
+  emit::KernelBuilder kernel(recipe, fmt::format("gemm_{}_{}", kind, NameOf(product.type())));
+  DeclareOutput(kernel, product, pairs);
+  DeclareTiles(kernel, product, tile);
+  return kernel;
 }
 
 void WriteBody(emit::KernelBuilder& kernel, std::string_view text) {

@@ -18,7 +18,7 @@ struct TileSize {
   int64_t CountIn(const Product& product) const;
 };
 
-// The types `value` and `real` in which `type` is computed, IS_COMPLEX, MUL and MAD.
+// The types `value` and `real` in which `type` is computed, IS_COMPLEX, IS_DOUBLE, MUL and MAD.
 void DeclareValues(emit::KernelBuilder& kernel, Type type);
 
 // For the name "x": the pointer `x`, `x_row_stride` and `x_column_stride`, and the macros
@@ -31,11 +31,14 @@ void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const O
 // A_FACTOR(index) and B_FACTOR(index) apply them, so that conjugation needs no kernel of its own.
 void DeclareFactors(emit::KernelBuilder& kernel, const Product& product);
 
-// All that store_sums.cl needs. With `pairs`, it may store neighbouring columns as one vector.
+// All that store_sums.cl needs. With `pairs`, it may store neighbouring columns as one vector, by
+// PTX.
 void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pairs = false);
 
-// TILE_M, TILE_N, TILE_K, `tiling`, the number of `tiles` in the launch, and find_tile.cl.
-void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize tile);
+// A kernel with its output, TILE_M, TILE_N, TILE_K, `tiling`, the number of `tiles` in the launch,
+// and find_tile.cl.
+emit::KernelBuilder StartProductKernel(std::string_view kind, const Product& product, TileSize tile,
+                                       bool pairs, RecipeBuilder& recipe);
 
 // Writes a kernel's body, with store_sums.cl in place of the line that includes it.
 void WriteBody(emit::KernelBuilder& kernel, std::string_view text);

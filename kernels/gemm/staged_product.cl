@@ -1,0 +1,77 @@
+// A work-group makes a tile, and each of its warps WARP_M x WARP_N of it. Panels arrive in a ring
+// of STAGES, and each fragment is loaded while the one before it is multiplied.
+#define SLICES (TILE_K / MMA_K)
+#define A_FORM TILE_M, A_BY_TERMS, A_VECTOR
+#define B_FORM TILE_N, B_BY_TERMS, B_VECTOR
+local element a_panels[STAGES][PANEL_SIZE(TILE_M, A_BY_TERMS)] __attribute__((aligned(128)));
+local element b_panels[STAGES][PANEL_SIZE(TILE_N, B_BY_TERMS)] __attribute__((aligned(128)));
+const int warp = get_local_id(0) / 32;
+const int warp_row = warp % (TILE_M / WARP_M) * WARP_M, warp_column = warp / (TILE_M / WARP_M) * WARP_N;
+
+#ifdef ONLY_UNSPLIT_ITEMS
+Verdict verdict = NO_VERDICT;
+for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
+  const Tile tile = find_tile(tiling, index);
+  if (!tile.is_stored || is_split(&verdict, flags, flags_per_item, tile.item)) continue;
+  barrier(CLK_LOCAL_MEM_FENCE);
+#else
+{
+  const Tile tile = find_tile(tiling, get_group_id(0));
+  if (!tile.is_stored) return;
+#endif
+  const uint item = tile.item;
+  Source a_source = open_source(a + A_START(item) + A_INDEX(tile.row, tile.k_begin), a_row_stride,
+                                a_column_stride, m - tile.row, A_FORM, ARE_LINES_DENSE);
+  Source b_source = open_source(b + B_START(item) + B_INDEX(tile.k_begin, tile.column), b_column_stride,
+                                b_row_stride, n - tile.column, B_FORM, ARE_LINES_DENSE);
+  element a_held[COPIES(TILE_M, A_VECTOR)], b_held[COPIES(TILE_N, B_VECTOR)];
+  const int last_terms = tile.k_end - tile.k_begin - (tile.steps - 1L) * TILE_K;
+#define START_PANELS(stage, step)                                                       \
+  if ((step) < tile.steps) {                                                            \
+    const int terms = (step) + 1 < tile.steps ? TILE_K : last_terms;                    \
+    start_panel(a_panels[stage], a_held, &a_source, terms, A_FORM);                     \
+    start_panel(b_panels[stage], b_held, &b_source, terms, B_FORM);                     \
+  }                                                                                     \
+  commit_copies();
+#define FINISH_PANELS(stage, step)                 \
+  if ((step) < tile.steps) {                       \
+    finish_panel(a_panels[stage], a_held, A_FORM); \
+    finish_panel(b_panels[stage], b_held, B_FORM); \
+  }
+#pragma unroll 1
+  for (int step = 0; step < STAGES - 1; ++step) {
+    START_PANELS(step, step)
+    FINISH_PANELS(step, step)
+  }
+  Sums sums[FRAGMENTS_M][FRAGMENTS_N];
+  clear_sums(sums);
+  await_copies(STAGES - 2);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  term x[2][FRAGMENTS_M][A_TERMS], y[2][FRAGMENTS_N][B_TERMS];
+  load_fragments(x[0], y[0], a_panels[0], b_panels[0], warp_row, warp_column, 0);
+  int stage = 0, free_stage = STAGES - 1;
+#pragma unroll 1
+  for (int step = 0; step < tile.steps; ++step) {
+    UNROLLED(slice, SLICES) {
+      if (slice == SLICES - 1) {
+        FINISH_PANELS(free_stage, step + STAGES - 1)
+        await_copies(STAGES - 2);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        free_stage = stage;
+        stage = stage == STAGES - 1 ? 0 : stage + 1;
+      }
+      load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], a_panels[stage], b_panels[stage], warp_row,
+                     warp_column, (slice + 1) % SLICES * MMA_K);
+      multiply_fragments(sums, x[slice % 2], y[slice % 2], a_sign, b_sign);
+      if (slice == 0) {
+        START_PANELS(free_stage, step + STAGES - 1)
+      }
+    }
+  }
+
+  const int part = tile.part;
+  const int first_row = tile.row + warp_row + get_local_id(0) % 32 / 4;
+  const int first_column = tile.column + warp_column + get_local_id(0) % 4 * 2;
+#include "store_sums.cl"
+}

@@ -1,0 +1,221 @@
+#include "kernels/gemm/warp.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "kernels/core/types.h"
+#include "kernels/emit/ptx.h"
+#include "kernels/gemm/direct_product.cl.h"
+#include "kernels/gemm/fragments.cl.h"
+#include "kernels/gemm/method.h"
+#include "kernels/gemm/panels.cl.h"
+#include "kernels/gemm/staged_product.cl.h"
+#include "kernels/gemm/verdict.cl.h"
+
+namespace kiln::gemm {
+namespace {
+
+constexpr int kDirectWarps = 4;
+
+struct StagedShape {
+  TileSize tile;
+  int warp_m = 32;
+  int warp_n = 32;
+  int stages = 3;
+  int mma_k = 8;
+
+  int threads() const { return tile.m / warp_m * (tile.n / warp_n) * 32; }
+};
+
+constexpr StagedShape kRealShapes[] = {
+    {{128, 128, 16}, 64, 32, 4, 4}, {{128, 128, 32}, 64, 32, 3, 4}, {{128, 128, 16}, 64, 32, 4, 8},
+    {{128, 64, 16}, 64, 32, 3, 4},  {{128, 64, 32}, 32, 32, 3, 8},  {{64, 64, 16}, 32, 32, 3, 4},
+    {{64, 64, 16}, 32, 32, 4, 8},   {{64, 64, 32}, 32, 16, 3, 8},   {{64, 32, 16}, 32, 16, 3, 8},
+    {{32, 64, 16}, 16, 32, 3, 8},   {{32, 32, 16}, 16, 16, 4, 8},   {{64, 16, 16}, 16, 16, 4, 8},
+    {{16, 64, 16}, 16, 16, 4, 8}};
+constexpr StagedShape kComplexShapes[] = {
+    {{128, 64, 16}, 32, 32, 3, 4}, {{64, 64, 8}, 32, 32, 4, 4},  {{64, 64, 16}, 32, 16, 3, 8},
+    {{64, 32, 16}, 32, 16, 3, 8},  {{32, 64, 16}, 16, 32, 3, 8}, {{32, 32, 16}, 16, 16, 3, 8},
+    {{64, 16, 16}, 16, 16, 3, 8},  {{16, 64, 16}, 16, 16, 3, 8}};
+constexpr StagedShape kPairShapes[] = {
+    {{128, 128, 32}, 64, 32, 3, 16}, {{64, 64, 32}, 32, 32, 4, 16}, {{64, 32, 32}, 32, 16, 4, 16},
+    {{32, 64, 32}, 16, 32, 4, 16},   {{32, 32, 64}, 16, 16, 3, 16}, {{64, 16, 32}, 16, 16, 4, 16},
+    {{16, 64, 32}, 16, 16, 4, 16}};
+constexpr TileSize kDirectTiles[] = {{16, 8, 8},   {16, 8, 32},  {16, 16, 16},
+                                     {32, 16, 16}, {16, 32, 16}, {32, 32, 8}};
+
+bool IsNarrow(const Product& product) { return SizeOf(product.type()) == 2; }
+
+bool TakesTf32(const Product& product) {
+  return product.math == Math::kTf32 && RealOf(product.type()) == Type::kF32;
+}
+
+// Real multiply-adds that a compute unit's tensor cores do in a microsecond.
+double TensorRate(const Product& product) {
+  return IsNarrow(product) ? 1600e3 : TakesTf32(product) ? 800e3 : 220e3;
+}
+
+int64_t LocalBytes(const StagedShape& shape, Type type) {
+  const auto panel = [&](int64_t width) {
+    const int64_t size = SizeOf(type);
+    return width * shape.tile.k * size +
+           std::max<int64_t>(width * std::max<int64_t>(16, 4 * size), shape.tile.k * 32);
+  };
+  return shape.stages * (panel(shape.tile.m) + panel(shape.tile.n));
+}
+
+emit::KernelBuilder StartWarpKernel(std::string_view kind, const Product& product,
+                                    const StagedShape& shape, RecipeBuilder& recipe) {
+  const bool pairs = shape.mma_k == 16;
+  // TF32 holds every f16 and bf16 exactly.
+  const bool tf32 = !pairs && (TakesTf32(product) || IsNarrow(product));
+  emit::KernelBuilder kernel =
+      StartProductKernel(fmt::format("{}{}", kind, TakesTf32(product) ? "_tf32" : ""), product,
+                         shape.tile, true, recipe);
+  DeclareFactors(kernel, product);
+  kernel.Include(emit::PtxFunctions(Capability::kPtx));
+  kernel.Include(emit::PtxFunctions(Capability::kMma));
+  if (pairs) kernel.Define("MMA_OF_PAIRS", fmt::format("mma_{}", NameOf(product.type())));
+  if (tf32) kernel.Define("MMA_TF32", 1);
+  kernel.Define("MMA_K", shape.mma_k);
+  kernel.Define("WARP_M", shape.warp_m);
+  kernel.Define("WARP_N", shape.warp_n);
+  kernel.Include(cl_text::fragments);
+  return kernel;
+}
+
+void PlanStaged(const Product& product, const StagedShape& shape, const SplitFlags* flags,
+                RecipeBuilder& recipe) {
+  emit::KernelBuilder kernel =
+      StartWarpKernel(flags ? "mma_unsplit" : "mma", product, shape, recipe);
+  const FactorForm a = FactorForm::Of(product.a, recipe);
+  const FactorForm b = FactorForm::Of(product.b.Transposed(), recipe);
+  kernel.Include(fmt::format("typedef {} element;", emit::StorageName(product.type())));
+  kernel.Define("ELEMENT_BYTES", SizeOf(product.type()));
+  kernel.Define("THREADS", shape.threads());
+  kernel.Define("STAGES", shape.stages);
+  kernel.Define("A_BY_TERMS", a.by_terms);
+  kernel.Define("B_BY_TERMS", b.by_terms);
+  kernel.Define("A_VECTOR", a.vector);
+  kernel.Define("B_VECTOR", b.vector);
+  kernel.Define("ARE_LINES_DENSE", a.dense && b.dense);
+  kernel.Include(cl_text::panels);
+  Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
+  if (flags != nullptr) {
+    kernel.Define("ONLY_UNSPLIT_ITEMS", 1);
+    flags->Declare(kernel);
+    grid.max_groups = int64_t{2} * recipe.device().compute_units;
+  }
+  WriteBody(kernel, cl_text::staged_product);
+  kernel.Launch(grid);
+}
+
+void PlanDirect(const Product& product, TileSize tile, RecipeBuilder& recipe) {
+  emit::KernelBuilder kernel =
+      StartWarpKernel("mma_direct", product, {tile, tile.m, tile.n}, recipe);
+  kernel.Define("WARPS", kDirectWarps);
+  WriteBody(kernel, cl_text::direct_product);
+  kernel.Launch({.group_size = 32 * kDirectWarps,
+                 .work_per_item = tile.CountIn(product),
+                 .work_per_unit = kDirectWarps});
+}
+
+// The registers that a work-item needs for its sums.
+int SumRegisters(const Product& product, int rows, int columns) {
+  const bool in_f64 = !IsNarrow(product) && !TakesTf32(product);
+  return rows * columns / 32 * (in_f64 ? 2 : 1) * (IsComplex(product.type()) ? 2 : 1);
+}
+
+Cost TileCost(const Product& product, TileSize tile, double bytes_per_microsecond) {
+  const auto size = static_cast<double>(SizeOf(product.type()));
+  const auto rows = static_cast<double>(std::min<int64_t>(tile.m, product.m()));
+  const auto columns = static_cast<double>(std::min<int64_t>(tile.n, product.n()));
+  const double arithmetic =
+      (IsComplex(product.type()) ? 4.0 : 1.0) * tile.m * tile.n * tile.k / TensorRate(product);
+  const double traffic = (rows + columns) * tile.k * size / bytes_per_microsecond;
+  return {.step_load = std::max(arithmetic, traffic) + 0.3 * std::min(arithmetic, traffic),
+          .tile_load = rows * columns * size / 30e3 + 0.01};
+}
+
+Method StagedMethod(const Product& product, const StagedShape& shape, const DeviceSpec& device) {
+  const TileSize& tile = shape.tile;
+  Cost cost = TileCost(product, tile, 45e3);
+  const int registers =
+      std::min(255, SumRegisters(product, shape.warp_m, shape.warp_n) * 3 / 2 + 56);
+  cost.resident = std::min<int>(65536 / (registers * shape.threads()),
+                                device.local_bytes / LocalBytes(shape, product.type()));
+  cost.step_latency = 0.25;
+  cost.tile_latency = 2.5;
+  return {fmt::format("mma{}x{}x{}k{}", tile.m, tile.n, tile.k, shape.mma_k), tile, cost,
+          [shape](const Product& part, Workspace& workspace) {
+            PlanStaged(part, shape, nullptr, workspace.recipe());
+          }};
+}
+
+Method DirectMethod(const Product& product, TileSize tile) {
+  Cost cost = TileCost(product, tile, 30e3);
+  cost.resident = 2048 / std::min(255, SumRegisters(product, tile.m, tile.n) * 2 + 32);
+  cost.step_latency = 0.7;
+  cost.tile_latency = 1;
+  return {fmt::format("direct{}x{}x{}", tile.m, tile.n, tile.k), tile, cost,
+          [tile](const Product& part, Workspace& workspace) {
+            PlanDirect(part, tile, workspace.recipe());
+          }};
+}
+
+}  // namespace
+
+void SplitFlags::Declare(emit::KernelBuilder& kernel) const {
+  kernel.Pointer("flags", memory, Type::kF32, Access::kRead);
+  kernel.Int("flags_per_item", per_item);
+  kernel.Include(cl_text::verdict);
+}
+
+FactorForm FactorForm::Of(const Operand& factor, const RecipeBuilder& recipe) {
+  const Layout& layout = factor.layout;
+  const bool by_terms = std::abs(layout.stride(1)) == std::abs(layout.stride(0))
+                            ? layout.extent(1) >= layout.extent(0)
+                            : std::abs(layout.stride(1)) < std::abs(layout.stride(0));
+  FactorForm form{.by_terms = by_terms, .dense = layout.stride(by_terms ? 1 : 0) == 1};
+  const int64_t size = SizeOf(factor.type);
+  // Of the sizes between, only that which spares 16-bit elements the registers gets a kernel.
+  for (const int64_t bytes : {kVectorBytes, int64_t{4}}) {
+    if (form.dense && bytes > size && layout.stride(by_terms ? 0 : 1) * size % bytes == 0 &&
+        recipe.IsAligned(factor, bytes)) {
+      form.vector = static_cast<int>(bytes / size);
+      break;
+    }
+  }
+  return form;
+}
+
+void PlanUnsplitItems(const Product& product, const SplitFlags& flags, RecipeBuilder& recipe) {
+  const StagedShape shape = IsComplex(product.type()) ? StagedShape{{64, 64, 8}, 32, 32, 4, 4}
+                                                      : StagedShape{{128, 64, 16}, 64, 32, 3, 4};
+  PlanStaged(product, shape, &flags, recipe);
+}
+
+void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
+                    std::vector<Method>& methods) {
+  const DeviceSpec& device = recipe.device();
+  const bool needs_f64 = !IsNarrow(product) && !TakesTf32(product);
+  // Elsewhere the tensor cores are slow at f64, or lack it.
+  if (!device.Has(Capability::kPtx) || !device.Has(Capability::kMma) ||
+      (needs_f64 && device.family != Family::kHopper)) {
+    return;
+  }
+  std::span<const StagedShape> shapes = kRealShapes;
+  if (IsComplex(product.type())) shapes = kComplexShapes;
+  if (IsNarrow(product)) shapes = kPairShapes;
+  for (const StagedShape& shape : shapes) {
+    if (LocalBytes(shape, product.type()) <= device.local_bytes && (needs_f64 || shape.mma_k > 4)) {
+      methods.push_back(StagedMethod(product, shape, device));
+    }
+  }
+  for (const TileSize& tile : kDirectTiles) {
+    if (SumRegisters(product, tile.m, tile.n) <= 64) methods.push_back(DirectMethod(product, tile));
+  }
+}
+
+}  // namespace kiln::gemm

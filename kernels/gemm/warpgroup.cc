@@ -1,0 +1,222 @@
+// Products by wgmma, Hopper's tensor-core instruction of four warps.
+#include <algorithm>
+
+#include "kernels/core/types.h"
+#include "kernels/emit/ptx.h"
+#include "kernels/gemm/method.h"
+#include "kernels/gemm/pack.cl.h"
+#include "kernels/gemm/warp.h"
+#include "kernels/gemm/warpgroup_product.cl.h"
+
+namespace kiln::gemm {
+namespace {
+
+// With fewer terms, the plain kernel's rounding errors can stay below those of the split.
+constexpr int64_t kFewestSplitTerms = 128;
+constexpr int64_t kMostPackedBytes = int64_t{1} << 31;
+constexpr int64_t kMostPackGroups = 2048;
+constexpr int64_t kTensorMapBytes = 128;
+
+// Its sizes count real numbers.
+struct WarpgroupShape {
+  int rows = 128;
+  int width = 128;
+  int stages = 4;
+  // One for 16-bit factors, or the three bf16 parts of an f32.
+  int planes = 1;
+  bool by_tensor_maps = false;
+
+  int terms() const { return planes == 1 ? 64 : 32; }
+  int threads() const { return 2 * rows + 32; }
+  int64_t PanelBytes(int lines) const { return int64_t{2} * planes * terms() * lines; }
+  int64_t StageBytes() const { return PanelBytes(rows + width); }
+  int Resident() const { return rows == 128 ? 1 : 2; }
+  TileSize TileOf(Type type) const {
+    const int reals = IsComplex(type) ? 2 : 1;
+    return {rows, width / reals, terms() / reals};
+  }
+};
+
+constexpr WarpgroupShape kNarrowShapes[] = {
+    {128, 256, 4}, {128, 128, 6}, {128, 64, 8}, {64, 128, 4}, {64, 64, 6}};
+constexpr WarpgroupShape kSplitShapes[] = {
+    {128, 128, 4, 3}, {128, 64, 6, 3}, {64, 128, 3, 3}, {64, 64, 4, 3}};
+
+// The panels of one item.
+struct Panels {
+  int64_t a_tiles = 0;
+  int64_t b_tiles = 0;
+  int64_t steps = 0;
+  int64_t a_bytes = 0;
+  int64_t b_bytes = 0;
+
+  Panels(const Product& product, const WarpgroupShape& shape) {
+    const TileSize tile = shape.TileOf(product.type());
+    a_tiles = CeilDiv(product.m(), tile.m);
+    b_tiles = CeilDiv(product.n(), tile.n);
+    steps = CeilDiv(product.k(), tile.k);
+    a_bytes = a_tiles * steps * shape.PanelBytes(shape.rows);
+    b_bytes = b_tiles * steps * shape.PanelBytes(shape.width);
+  }
+};
+
+struct Packed {
+  Memory a;
+  Memory b;
+  SplitFlags flags;
+};
+
+void DeclareShape(emit::KernelBuilder& kernel, const WarpgroupShape& shape) {
+  kernel.Include(emit::PtxFunctions(Capability::kPtx));
+  kernel.Define("TILE_M", shape.rows);
+  kernel.Define("WIDTH", shape.width);
+  kernel.Define("PLANES", shape.planes);
+  kernel.Define("CHUNKS", shape.terms() / 8);
+}
+
+void DeclarePanels(emit::KernelBuilder& kernel, const Packed& packed, const Panels& panels,
+                   Access access) {
+  kernel.Pointer("packed_a", packed.a, Type::kBF16, access);
+  kernel.Pointer("packed_b", packed.b, Type::kBF16, access);
+  kernel.Int("steps", static_cast<int32_t>(panels.steps));
+}
+
+Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspace& workspace) {
+  using Use = Workspace::Use;
+  const Panels panels(product, shape);
+  const int64_t units = (panels.a_bytes + panels.b_bytes) / (shape.planes * 4096);
+  const int64_t groups = RoundUp(CeilDiv(units, CeilDiv(units, kMostPackGroups)), 16);
+  const Packed packed{
+      workspace.Reserve(Use::kPackedA, {.bytes_per_item = panels.a_bytes}),
+      workspace.Reserve(Use::kPackedB, {.bytes_per_item = panels.b_bytes}),
+      {workspace.Reserve(Use::kFlags, {.bytes_per_item = groups}), static_cast<int>(groups)}};
+  emit::KernelBuilder kernel(workspace.recipe(),
+                             fmt::format("gemm_pack_{}", NameOf(product.type())));
+  DeclareValues(kernel, product.type());
+  DeclareShape(kernel, shape);
+  DeclareFactors(kernel, product);
+  DeclarePanels(kernel, packed, panels, Access::kWrite);
+  kernel.Include(fmt::format("typedef {} element;", emit::StorageName(product.type())));
+  kernel.Pointer("flags", packed.flags.memory, Type::kF32, Access::kWrite);
+  kernel.Int("groups_per_item", packed.flags.per_item);
+  kernel.Int("m", static_cast<int32_t>(product.m()));
+  kernel.Int("n", static_cast<int32_t>(product.n()));
+  kernel.Long("k", product.k());
+  kernel.Int("a_tiles", static_cast<int32_t>(panels.a_tiles));
+  kernel.Int("b_tiles", static_cast<int32_t>(panels.b_tiles));
+  WriteBody(kernel, cl_text::pack);
+  kernel.Launch({.group_size = 256, .groups_per_unit = groups});
+  return packed;
+}
+
+void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspace& workspace) {
+  RecipeBuilder& recipe = workspace.recipe();
+  const Packed packed = shape.by_tensor_maps ? Packed{} : PlanPacking(product, shape, workspace);
+  const TileSize tile = shape.TileOf(product.type());
+  const bool split = shape.planes > 1;
+  const std::string_view kind = split                  ? "wgmma_split"
+                                : shape.by_tensor_maps ? "wgmma_mapped"
+                                                       : "wgmma";
+  emit::KernelBuilder kernel =
+      StartProductKernel(kind, product, tile, !IsComplex(product.type()), recipe);
+  DeclareShape(kernel, shape);
+  kernel.Define("STAGES", shape.stages);
+  kernel.Include(emit::PtxFunctions(Capability::kBulkCopy));
+  kernel.Include(emit::PtxFunctions(Capability::kWgmma));
+  // Work-groups that stay fetch their next tile's panels during a store. Tiles of unequal length
+  // are better left to the device's scheduler.
+  Grid grid{.group_size = shape.threads(), .groups_per_unit = tile.CountIn(product)};
+  if (!product.HasTriangle() || shape.by_tensor_maps) {
+    grid.max_groups = int64_t{recipe.device().compute_units} * shape.Resident() *
+                      (product.HasTriangle() ? 16 : 1);
+  }
+  emit::WgmmaShape wgmma{.type = split ? Type::kBF16 : product.type(), .columns = shape.width};
+  if (shape.by_tensor_maps) {
+    wgmma.a_by_terms = FactorForm::Of(product.a, recipe).by_terms;
+    wgmma.b_by_terms = FactorForm::Of(product.b.Transposed(), recipe).by_terms;
+    DeclareFactors(kernel, product);
+    kernel.Include(emit::PtxFunctions(Capability::kTensorMap));
+    kernel.Define("BY_TENSOR_MAPS", 1);
+    kernel.Define("A_BY_TERMS", wgmma.a_by_terms);
+    kernel.Define("B_BY_TERMS", wgmma.b_by_terms);
+    const Memory maps = workspace.Reserve(Workspace::Use::kTensorMaps,
+                                          {.fixed_bytes = grid.max_groups * 2 * kTensorMapBytes});
+    kernel.Pointer("tensor_maps", maps, Type::kF32, Access::kWrite);
+  } else {
+    DeclarePanels(kernel, packed, Panels(product, shape), Access::kRead);
+  }
+  kernel.Include(emit::WgmmaMacro(wgmma));
+  if (split) packed.flags.Declare(kernel);
+  WriteBody(kernel, cl_text::warpgroup_product);
+  kernel.Launch(grid);
+  if (split) PlanUnsplitItems(product, packed.flags, recipe);
+}
+
+// `factor` is a, or b transposed.
+bool SuitsTensorMap(const Operand& factor, const RecipeBuilder& recipe) {
+  const FactorForm form = FactorForm::Of(factor, recipe);
+  const int64_t line_stride = factor.layout.stride(form.by_terms ? 0 : 1);
+  const auto is_short = [](int64_t elements) {
+    return elements >= 0 && elements < int64_t{1} << 31;
+  };
+  return form.vector * SizeOf(factor.type) == kVectorBytes && !factor.listed && line_stride > 0 &&
+         is_short(line_stride) && is_short(factor.distance) && is_short(factor.layout.extent(1));
+}
+
+Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
+                       const RecipeBuilder& recipe) {
+  const bool split = shape.planes > 1;
+  const TileSize tile = shape.TileOf(product.type());
+  const double arithmetic = (split ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms() / 2900e3;
+  const double traffic = static_cast<double>(shape.StageBytes()) / 70e3;
+  Cost cost{.resident = shape.Resident(),
+            .step_load = std::max(arithmetic, traffic),
+            .tile_load = static_cast<double>(tile.m * tile.n * SizeOf(product.c.type)) / 25e3,
+            .step_latency = 0.15,
+            .tile_latency = 1.5,
+            .extra = 2};
+  if (!shape.by_tensor_maps) {
+    const Panels panels(product, shape);
+    const int64_t read = (product.m() + product.n()) * product.k() * SizeOf(product.type());
+    cost.extra = (split ? 8 : 4) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
+                                       static_cast<double>(recipe.job().batch) / 2.5e6;
+  }
+  return {fmt::format("{}{}x{}",
+                      split                  ? "split"
+                      : shape.by_tensor_maps ? "mapped"
+                                             : "packed",
+                      tile.m, tile.n),
+          tile, cost, [shape](const Product& part, Workspace& workspace) {
+            PlanWarpgroup(part, shape, workspace);
+          }};
+}
+
+}  // namespace
+
+void AddWarpgroupMethods(const Product& product, const RecipeBuilder& recipe,
+                         std::vector<Method>& methods) {
+  using enum Capability;
+  const DeviceSpec& device = recipe.device();
+  for (const Capability capability : {kLargeLocal, kPtx, kMma, kBulkCopy, kWgmma}) {
+    if (!device.Has(capability)) return;
+  }
+  const auto add = [&](const WarpgroupShape& shape) {
+    const Panels panels(product, shape);
+    if (shape.by_tensor_maps || panels.a_bytes + panels.b_bytes <=
+                                    std::min(kMostPackedBytes, device.max_allocation_bytes)) {
+      methods.push_back(WarpgroupMethod(product, shape, recipe));
+    }
+  };
+  if (SizeOf(product.type()) == 2) {
+    const bool by_tensor_maps = device.Has(kTensorMap) && SuitsTensorMap(product.a, recipe) &&
+                                SuitsTensorMap(product.b.Transposed(), recipe);
+    for (WarpgroupShape shape : kNarrowShapes) {
+      shape.by_tensor_maps = by_tensor_maps;
+      add(shape);
+    }
+  } else if (!IsDouble(product.type()) && product.k() >= kFewestSplitTerms) {
+    for (const WarpgroupShape& shape : kSplitShapes) add(shape);
+  }
+}
+
+}  // namespace kiln::gemm
