@@ -15,7 +15,7 @@ int expected_sum(int top, int e, int terms) {
   return sum;
 }
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(global uint* passed) {
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(global uint* passed, long unused_offset) {
   const int thread = get_local_id(0);
   global uint* spare = passed + 256;
   bool ok = true;
