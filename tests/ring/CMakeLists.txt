@@ -1,0 +1,1 @@
+kiln_test(ring_test kiln_local)

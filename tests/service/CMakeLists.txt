@@ -1,0 +1,1 @@
+kiln_test(service_test kiln_test_support kiln_stubs kiln_local)
