@@ -106,9 +106,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options,
   grpc::ServerBuilder builder;
   Configure(options, builder);
   builder.RegisterService(state.service.get());
+  const auto credentials = MakeCredentials(options);
   std::vector<int> ports(tcp.addresses.size());
   for (size_t i = 0; i < ports.size(); ++i) {
-    builder.AddListeningPort(tcp.addresses[i], tcp.credentials, &ports[i]);
+    builder.AddListeningPort(tcp.addresses[i], credentials, &ports[i]);
   }
   state.grpc = builder.BuildAndStart();
   for (size_t i = 0; i < ports.size(); ++i) {

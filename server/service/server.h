@@ -16,7 +16,8 @@ namespace kiln::service {
 // For one thread, apart from IsServing and engine.
 class Server {
  public:
-  // It takes requests at once, but reports itself healthy only after SetReady.
+  // Call it before any other thread starts. It takes requests at once, but reports itself healthy
+  // only after SetReady.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Options& options,
                                                        schedule::EngineOptions engine_options);
   // Ends all connections, and waits for the work that is on a device.

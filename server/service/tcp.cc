@@ -71,7 +71,10 @@ absl::Status CheckTlsFiles(const Options& options) {
   return absl::OkStatus();
 }
 
-std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const Options& options) {
+}  // namespace
+
+std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const Options& options) {
+  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
   constexpr int kReloadSeconds = 1;
   grpc::experimental::TlsServerCredentialsOptions tls(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
@@ -85,8 +88,6 @@ std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const Options& options) 
   }
   return grpc::experimental::TlsServerCredentials(tls);
 }
-
-}  // namespace
 
 absl::StatusOr<TcpPolicy> MakeTcpPolicy(const Options& options) {
   const bool tls =
@@ -110,7 +111,6 @@ absl::StatusOr<TcpPolicy> MakeTcpPolicy(const Options& options) {
                      address);
     }
   }
-  policy.credentials = tls ? TlsCredentials(options) : grpc::InsecureServerCredentials();
   policy.may_be_anonymous = !has_credentials || (!tls && all_loopback);
   return policy;
 }
