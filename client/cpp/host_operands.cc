@@ -88,7 +88,7 @@ void HostOperands::Add(int index, const ArrayRef& array) {
     throw Error(Code::kInvalidArgument,
                 fmt::format("{}: the job writes it, but it is const", use.name()));
   }
-  const int64_t element = SizeOf(static_cast<Type>(use.type()));
+  const int64_t element = SizeOf(static_cast<Type>(use.offset_type()));
   const int64_t offset = std::clamp(array.offset, -kLargestOffset, kLargestOffset);
   const int64_t shift = (offset - kDescribedOffset) * element;
   const int64_t begin = use.begin() + shift;
@@ -152,7 +152,7 @@ void HostOperands::CopyBack(size_t region, const std::byte* copy) const {
     for (const v1::Runs& runs : use.written_runs()) {
       for (const int64_t item : listed.empty() ? kUnlisted : listed) {
         const int64_t begin =
-            runs.begin() + operand.shift + item * SizeOf(static_cast<Type>(use.type()));
+            runs.begin() + operand.shift + item * SizeOf(static_cast<Type>(use.offset_type()));
         CopyRuns(to + begin, from + begin, runs);
       }
     }

@@ -137,6 +137,7 @@ absl::Status Describe(schedule::Engine& engine, schedule::Session& session,
     v1::OperandUse& message = *description.add_operands();
     message.set_name(use.name);
     message.set_type(static_cast<v1::Type>(use.type));
+    message.set_offset_type(static_cast<v1::Type>(described.recipe->slots[i].type));
     message.mutable_shape()->Add(use.shape.begin(), use.shape.end());
     message.set_begin(use.bytes.begin);
     message.set_end(use.bytes.end);
