@@ -1,0 +1,1 @@
+kiln_test(pipeline_test kiln_test_support kiln)

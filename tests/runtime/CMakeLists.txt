@@ -1,0 +1,1 @@
+kiln_test(runtime_test kiln_test_support kiln)
