@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Tests the alert rules, and gives every query of the dashboard to a Prometheus that scrapes a daemon.
+source "$(dirname "$0")/common.sh"
+
+promtool test rules "$tests/alerts_test.yaml"
+
+read -r metrics web < <(free_ports 2)
+export KILN_ADDRESS=unix:$work/kiln.sock no_proxy=127.0.0.1
+serve "$build/bin/kilnd" --listen="$KILN_ADDRESS" --metrics="127.0.0.1:$metrics" --cache-dir="$build/test-cache"
+await "$build/bin/kiln" health
+python3 -c 'import sys
+sys.stdout.buffer.write(b"\x93NUMPY\1\0" + bytes([58, 0]) +
+    b"{\"descr\": \"<c8\", \"fortran_order\": False, \"shape\": (32,)}".ljust(57) + b"\n" + bytes(256))' >in.npy
+"$build/bin/kiln" fft in.npy out.npy
+
+curl -sf "http://127.0.0.1:$metrics/metrics" >scrape.txt
+promtool check metrics <scrape.txt
+grep -qx 'kiln_jobs_completed_total 1' scrape.txt
+for name in $(grep -ohE '(kiln|process)_[a-z_]+' "$deploy/monitoring/alerts.yaml"); do
+  grep -q "^${name}[ {]" scrape.txt || { echo "the daemon has no $name"; exit 1; }
+done
+
+cat >prometheus.yaml <<END
+scrape_configs:
+  - {job_name: kiln, scrape_interval: 200ms, static_configs: [{targets: ["127.0.0.1:$metrics"]}]}
+END
+serve prometheus --config.file=prometheus.yaml --storage.tsdb.path=data --web.listen-address="127.0.0.1:$web"
+has_series() { promtool query instant "http://127.0.0.1:$web" "$1" | grep -q '=>'; }
+jq -r '.panels[].targets[].expr | gsub("\\$instance"; ".*") | gsub("\\$__rate_interval"; "1m")' \
+  "$deploy/monitoring/dashboard.json" >queries
+test -s queries
+while read -r query; do await has_series "$query"; done <queries
