@@ -2,6 +2,13 @@
 # Tests the alert rules, and gives every query of the dashboard to a Prometheus that scrapes a daemon.
 source "$(dirname "$0")/common.sh"
 
+# Installing the package would start a server, so it is only unpacked.
+PATH=$PATH:$build/prometheus/usr/bin
+if ! hash promtool prometheus 2>/dev/null; then
+  apt-get download prometheus || exit 77
+  dpkg-deb --extract prometheus_*.deb "$build/prometheus"
+fi
+
 promtool test rules "$tests/alerts_test.yaml"
 
 read -r metrics web < <(free_ports 2)

@@ -17,7 +17,9 @@ class FaultTest : public testing::Test {
   Error During(const std::string& fault, int64_t length) {
     faults_.Begin(fault);
     Error error = ErrorOf([&] { jobs_.Transform(length, 1); });
-    if (length != 32) EXPECT_TRUE(jobs_.Transform(32, 1)) << "a baked plan is not affected";
+    if (length != 32) {
+      EXPECT_TRUE(jobs_.Transform(32, 1)) << "a baked plan is not affected";
+    }
     faults_.End(fault);
     EXPECT_TRUE(jobs_.Transform(length, 1));
     return error;

@@ -177,7 +177,9 @@ TEST(SoakTest, ResultsAreRightAndTheDaemonStaysFlat) {
   EXPECT_EQ(outcomes.wrong, 0);
   EXPECT_EQ(outcomes.failed, 0);
   // A short run is still warming up.
-  if (stage_length >= 30s) EXPECT_LE(resident.back(), resident[kStages / 2 - 1] * 1.1);
+  if (stage_length >= 30s) {
+    EXPECT_LE(resident.back(), resident[kStages / 2 - 1] * 1.1);
+  }
   EXPECT_TRUE(settles());
   EXPECT_TRUE(Eventually([&] { return observer.Status().total.pinned_bytes <= idle_pinned; }));
   // gRPC keeps some of its polling descriptors for reuse.
