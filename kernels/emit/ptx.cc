@@ -41,13 +41,14 @@ std::string WgmmaMacro(const WgmmaShape& shape) {
     registers += fmt::format("{}{}%{}", comma, new_line ? "\" \\\n    \"" : "", sum);
     operands += fmt::format("{}{}\"+f\"(d[{}])", comma, new_line ? "\\\n    " : "", sum);
   }
-  return fmt::format(
-      "#define wgmma(d, a, b, keep) __asm__ volatile( \\\n"
-      "    SM_90A \"wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, \" \\\n"
-      "    \"%{3}, %{4}, %{5}, 1, 1, {6:d}, {7:d};\\n\" : {8} \\\n"
-      "    : \"l\"(a), \"l\"(b), \"n\"(keep))\n",
-      shape.columns, NameOf(shape.type), registers, sums, sums + 1, sums + 2, !shape.a_by_terms,
-      !shape.b_by_terms, operands);
+  return fmt::format(R"(#define wgmma(d, a, b, keep) __asm__ volatile( \
+    "{{ .reg .b64 da, db; mov.b64 da, {{%{3}, %{4}}}; mov.b64 db, {{%{5}, %{6}}};\n" \
+    SM_90A "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, " \
+    "da, db, %{7}, 1, 1, {8:d}, {9:d};\n}}" : {10} \
+    : "r"((a).x), "r"((a).y), "r"((b).x), "r"((b).y), "n"(keep))
+)",
+                     shape.columns, NameOf(shape.type), registers, sums, sums + 1, sums + 2,
+                     sums + 3, sums + 4, !shape.a_by_terms, !shape.b_by_terms, operands);
 }
 
 }  // namespace kiln::emit

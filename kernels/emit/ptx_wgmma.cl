@@ -6,8 +6,9 @@
 // Keeps the compiler from moving a use of this sum across the calls above.
 #define pin(sum) __asm__ volatile("" : "+f"(sum)::"memory")
 
-// Describes a factor in local memory. Adding n moves it by 16 * n bytes.
-PTX ulong describe_factor(local const void* start, uint leading_bytes, uint stride_bytes, bool is_swizzled) {
-  return upsample(stride_bytes / 16 | (uint)is_swizzled << 30,
-                  (local_address(start) & 0x3ffff) / 16 | leading_bytes / 16 << 16);
+// Describes a factor in local memory. Adding n to x moves it by 16 * n bytes. The halves stay apart
+// since ptxas 13.0 can crash on 64-bit arithmetic between two wgmma.
+PTX uint2 describe_factor(local const void* start, uint leading_bytes, uint stride_bytes, bool is_swizzled) {
+  return (uint2)((local_address(start) & 0x3ffff) / 16 | leading_bytes / 16 << 16,
+                 stride_bytes / 16 | (uint)is_swizzled << 30);
 }

@@ -67,19 +67,20 @@ if (warp == 4 * GROUPS) {
 // A slice is 16 terms. Its distance from the next, like a plane's, counts units of 16 bytes.
 const int group = uniform_of_warp(warp / 4);
 #ifdef BY_TENSOR_MAPS
-const ulong a_first = describe_factor(panels[0] + group * 512, A_BY_TERMS ? 16 : 8192, 1024, true);
-const ulong b_first = describe_factor(panels[0] + A_PLANE, B_BY_TERMS ? 16 : 8192, 1024, true);
+const uint2 a_first = describe_factor(panels[0] + group * 512, A_BY_TERMS ? 16 : 8192, 1024, true);
+const uint2 b_first = describe_factor(panels[0] + A_PLANE, B_BY_TERMS ? 16 : 8192, 1024, true);
 #define A_SLICE (A_BY_TERMS ? 2 : 128)
 #define B_SLICE (B_BY_TERMS ? 2 : 128)
 #else
-const ulong a_first = describe_factor(panels[0] + group * 64, 16 * TILE_M, 128, false);
-const ulong b_first = describe_factor(panels[0] + PLANES * A_PLANE, 16 * WIDTH, 128, false);
+const uint2 a_first = describe_factor(panels[0] + group * 64, 16 * TILE_M, 128, false);
+const uint2 b_first = describe_factor(panels[0] + PLANES * A_PLANE, 16 * WIDTH, 128, false);
 #define A_SLICE (2 * TILE_M)
 #define B_SLICE (2 * WIDTH)
 #endif
-#define MULTIPLY(d, a_plane, b_plane, slice, keep)                                            \
-  wgmma(d, a_first + (stage * (sizeof panels[0] / 16) + a_plane * A_PLANE + slice * A_SLICE), \
-        b_first + (stage * (sizeof panels[0] / 16) + b_plane * B_PLANE + slice * B_SLICE), keep)
+#define IN_STAGE(units) (uint2)(stage * (PLANES * (A_PLANE + B_PLANE)) + (units), 0)
+#define MULTIPLY(d, a_plane, b_plane, slice, keep)                  \
+  wgmma(d, a_first + IN_STAGE(a_plane * A_PLANE + slice * A_SLICE), \
+        b_first + IN_STAGE(b_plane * B_PLANE + slice * B_SLICE), keep)
 
 for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   const Tile tile = find_tile(tiling, index);
