@@ -1,0 +1,1 @@
+kiln_library(kiln_fft kiln_emit absl::strings)

@@ -1,0 +1,81 @@
+// The body of one transform kernel while it is written.
+#pragma once
+
+#include <complex>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/emit/kernel_builder.h"
+#include "kernels/emit/pointwise.h"
+#include "kernels/fft/index.h"
+
+namespace kiln::fft {
+
+// A complex expression in the kernel's precision. Real data travels with a zero imaginary part.
+using Value = std::string;
+inline constexpr const char* kZero = "(real2)(0)";
+
+// Kernels name their types `real` and `real2`.
+class Code {
+ public:
+  // `type` is c64 or c128.
+  Code(RecipeBuilder& recipe, std::string name, Type type);
+
+  emit::KernelBuilder& kernel() { return kernel_; }
+  RecipeBuilder& recipe() { return kernel_.recipe(); }
+  Type type() const { return type_; }
+
+  template <typename... Args>
+  void Line(fmt::format_string<Args...> line, Args&&... args) {
+    kernel_.body().Text(fmt::format(line, std::forward<Args>(args)...));
+  }
+  void Open(std::string_view head);
+  void Close();
+
+  // Each gives a variable that holds the expression, and reuses one that is in scope.
+  Value Let(std::string_view stem, const Value& value);
+  Index Integer(std::string_view stem, const std::string& expression, double low, double high);
+  // `index` as one variable plus its constant.
+  Index Fold(std::string_view stem, const Index& index);
+
+  // Rounded down.
+  Index Quotient(const Index& index, int64_t divisor);
+  Index Remainder(const Index& index, int64_t divisor);
+  Index Product(const Index& a, const Index& b);
+  // index < limit ? below : above
+  Index Select(const Index& index, int64_t limit, const Index& below, const Index& above);
+  // -index modulo `length`, for an index below `length`.
+  Index Mirror(const Index& index, int64_t length);
+
+  Value Constant(std::complex<double> value) const;
+  std::string Real(double value) const;
+  Value Times(const Value& a, const Value& b, bool conjugate_b = false) const;
+  Value Conjugate(const Value& value) const;
+  // `value`, or zero where the point does not exist.
+  static Value Guarded(const Point& point, const Value& value);
+
+  // These declare a kernel parameter on first use.
+  std::string TablePointer(std::string_view stem, const Table& table, Type type);
+  std::string Factor(double value);
+  const emit::OperandAccess& Access(std::string_view stem, const Operand& operand,
+                                    kiln::Access access, bool exclusive);
+  // `steps` must stay where they are while the kernel is written.
+  const emit::PointwiseChain& Chain(const std::vector<PointwiseStep>& steps, Type input_type);
+
+ private:
+  std::string Fresh(std::string_view stem);
+  std::string Declare(std::string_view type, std::string_view stem, const std::string& expression);
+
+  emit::KernelBuilder kernel_;
+  Type type_;
+  std::map<std::string, int, std::less<>> stem_uses_;
+  // For each open block: the variable that holds an expression.
+  std::vector<std::map<std::string, std::string>> scopes_{1};
+  std::map<std::string, std::string> parameters_;
+  std::map<std::string, emit::OperandAccess> operands_;
+  std::map<const void*, emit::PointwiseChain> chains_;
+};
+
+}  // namespace kiln::fft

@@ -1,0 +1,27 @@
+// The model of a pass's time. Its unit is the time in which a compute unit issues one instruction
+// for one work-item, and its constants were fitted on an H100.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/fft/tiling.h"
+
+namespace kiln::fft {
+
+inline constexpr double kSlotsPerMemoryByte = 9.8;
+
+// Infinite if the tiling needs more registers than a work-group has.
+double EstimateCost(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device);
+
+// Arithmetic and exchange for one element in one stage: enough to shortlist radices.
+double StageCost(int radix, int element_bytes);
+
+// The contiguous bytes that neighbouring work-items cover in the first or last stage.
+int64_t StageRun(const TileSpace& space, const Tiling& tiling, Side side);
+// The same for the whole tile.
+int64_t TileRun(const TileSpace& space, const Tiling& tiling, Side side);
+
+// How many work-groups a compute unit holds at a time.
+int ResidentGroups(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device);
+
+}  // namespace kiln::fft

@@ -1,0 +1,59 @@
+// One trip through memory: a work-group loads a tile, transforms it and stores it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "kernels/core/recipe_builder.h"
+#include "kernels/fft/ports.h"
+
+namespace kiln::fft {
+
+// Stands for the job's batch count in extents[0]. A pass that the batch shares has 1 there.
+inline constexpr int64_t kAnyBatch = int64_t{1} << 30;
+
+enum class Method : uint8_t {
+  kDirect,
+  // Transform, multiply by the spectrum, transform back.
+  kConvolution,
+  // The same on a prime length's elements 1 and up, in the order of a generator's powers.
+  kRader,
+};
+
+// What decides how a pass is best cut into tiles.
+struct PassGeometry {
+  // For Rader's method the axis has the extent of its convolution.
+  std::vector<int64_t> extents;
+  // Those transformed. With none, the pass is a copy.
+  std::vector<int> axes;
+  Method method = Method::kDirect;
+  // How many elements of axes[0] come from memory, if not its extent.
+  std::optional<int64_t> filled;
+  std::vector<int64_t> in_strides;
+  std::vector<int64_t> out_strides;
+  bool has_epilogue = false;
+};
+
+// Runs at every point of `extents`, and may read any result of that point's transform.
+struct Epilogue {
+  std::vector<int64_t> extents;
+  std::function<void(Code&, const Point&, const Source& results)> run;
+};
+
+struct Pass {
+  PassGeometry geometry;
+  // Of a direct transform.
+  bool inverse = false;
+  Source source;
+  Source spectrum;
+  // Unused if there is an epilogue.
+  Sink sink;
+  std::optional<Epilogue> epilogue;
+};
+
+// Adds the pass's kernel, which computes in `type`. The pass must fit a work-group.
+void AddPass(const Pass& pass, Type type, RecipeBuilder& recipe);
+
+}  // namespace kiln::fft

@@ -1,0 +1,61 @@
+// Writes the code with which a work-group transforms one tile.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/fft/pass.h"
+#include "kernels/fft/tile_layout.h"
+
+namespace kiln::fft {
+
+// The kernel must declare `lane`, the work-item's number, and `tile`, a local array of
+// local_elements().
+class PassWriter {
+ public:
+  // The pass and the space must outlive the writer.
+  PassWriter(const Pass& pass, const TileSpace& space, Tiling tiling, Code& code);
+
+  // 0 if the pass needs no local memory.
+  int64_t local_elements() const;
+  Grid grid() const;
+  // `number` counts the tiles of the grid.
+  void Write(const Index& number);
+
+ private:
+  using Coordinates = std::vector<Index>;
+
+  std::vector<int64_t> TileCounts() const;
+  Coordinates Origins(const Index& number);
+  // Runs `body` on the digits of every number below the product of `radices`, lowest digit first.
+  void ForEachWorkItem(const std::vector<int64_t>& radices, int64_t elements_each,
+                       const std::function<void(const Coordinates&)>& body);
+  // From coordinates inside the tile.
+  Point PointAt(const Coordinates& local, int turn);
+  void ForEachElement(Side side, const std::vector<int64_t>& extents,
+                      const std::function<void(const std::vector<Point>&)>& body);
+  // Where `point` lies in local memory, before or after the transform.
+  Index Place(const Point& point, Side side);
+  Index RaderPlace(const Point& point, Side side);
+
+  void WriteSweepIn();
+  void WriteSweepOut();
+  void WriteStep(const Step& step, bool from_memory, bool to_memory);
+  void WriteTwiddles(const Digit& digit, const Index& position, bool conjugate);
+  void WriteSpectrum(const std::vector<Point>& points);
+
+  const Pass& pass_;
+  const TileSpace& space_;
+  Tiling tiling_;
+  TileLayout layout_;
+  Code& code_;
+  // The extents of the pass's axes in memory.
+  std::vector<int64_t> extents_;
+  // Where the tile starts on each axis of the space.
+  Coordinates origins_;
+  int twiddle_base_;
+};
+
+}  // namespace kiln::fft

@@ -1,0 +1,119 @@
+#include "kernels/fft/planner.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "kernels/core/types.h"
+#include "kernels/fft/cost.h"
+
+namespace kiln::fft {
+namespace {
+
+// Rows at least this long are padded to a multiple of kRowAlignment elements.
+constexpr int64_t kLongRow = 64;
+constexpr int64_t kRowAlignment = 4;
+
+}  // namespace
+
+Layout PackedLayout(const std::vector<int64_t>& extents, const std::vector<int64_t>& strides) {
+  std::vector<int> order(extents.size() - 1);
+  std::iota(order.rbegin(), order.rend(), 1);
+  std::ranges::stable_sort(order, {}, [&](int axis) { return strides[axis]; });
+  Layout layout{.axes = std::vector<Axis>(order.size())};
+  int64_t span = 1;
+  for (const int axis : order) {
+    layout.axes[axis - 1] = {extents[axis], span};
+    span *= extents[axis];
+    if (span >= kLongRow) span = RoundUp(span, kRowAlignment);
+  }
+  return layout;
+}
+
+bool CanHold(const Placement& port, Type type, const std::vector<int64_t>& extents) {
+  if (!port.plain || port.plain->type != type || port.read_only) return false;
+  const Layout& layout = port.plain->layout;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.extent(axis) < extents[axis + 1]) return false;
+  }
+  return true;
+}
+
+int64_t ItemSize(const std::vector<int64_t>& extents) {
+  return std::accumulate(extents.begin() + 1, extents.end(), int64_t{1}, std::multiplies<>());
+}
+
+absl::Status CheckFits(const std::vector<int64_t>& shape, Type type, std::string_view field,
+                       const DeviceSpec& device) {
+  auto bytes = static_cast<double>(SizeOf(type));
+  for (const int64_t extent : shape) bytes *= static_cast<double>(extent);
+  if (bytes <= static_cast<double>(device.max_allocation_bytes)) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("{}: the transform needs {:.0f} bytes, and the largest allocation on {} is {}",
+                  field, bytes, device.name, device.max_allocation_bytes));
+}
+
+Planner::Planner(RecipeBuilder& recipe, Type type)
+    : recipe_(recipe), type_(ComputeTypeOf(ComplexOf(type))) {}
+
+double Planner::Cost(const PassGeometry& geometry) {
+  const TileSpace space(geometry, type_);
+  const auto [entry, fresh] = costs_.try_emplace(space.Key(), kImpossible);
+  if (fresh) {
+    const std::vector<Tiling> tilings = RankTilings(space, device(), false);
+    if (!tilings.empty()) entry->second = tilings.front().cost;
+  }
+  return entry->second;
+}
+
+double Planner::CopyCost(double elements) const {
+  return 2 * elements * static_cast<double>(SizeOf(type_)) * kSlotsPerMemoryByte;
+}
+
+void Planner::Add(const Pass& pass) {
+  double points = 1;
+  for (const int axis : pass.geometry.axes)
+    points *= static_cast<double>(pass.geometry.extents[axis]);
+  const int transforms = pass.geometry.method == Method::kDirect ? 1 : 2;
+  recipe_.AddFlops(5.0 * transforms * ItemSize(pass.geometry.extents) * std::log2(2 * points));
+  AddPass(pass, type_, recipe_);
+}
+
+void Planner::Copy(const std::vector<int64_t>& extents, const Source& source, const Sink& sink) {
+  Add({.geometry = {.extents = extents, .in_strides = source.strides, .out_strides = sink.strides},
+       .source = source,
+       .sink = sink});
+}
+
+Temporary Planner::Allocate(Type type, const std::vector<int64_t>& extents,
+                            const std::vector<int64_t>& strides) {
+  Layout layout = PackedLayout(extents, strides);
+  if (extents[0] == 1) return {recipe_.AddTemporary(type, std::move(layout), false)};
+  int64_t distance = layout.Footprint().end;
+  if (distance >= kLongRow) distance = RoundUp(distance, kRowAlignment);
+  const int64_t bytes = distance * SizeOf(type);
+  auto region = std::ranges::find_if(regions_, [&](const auto& other) {
+    return other.use_count() == 1 && other->item_bytes >= bytes;
+  });
+  if (region == regions_.end()) {
+    const Memory memory = recipe_.AddScratch({.bytes_per_item = bytes});
+    region = regions_.insert(region, std::make_shared<const Region>(Region{memory, bytes}));
+    scratch_item_bytes_ += bytes;
+    constexpr std::array<int64_t, 3> kSliceMebibytes = {256, 32, 16};
+    const int choice = recipe_.Choose("fft scratch", {"256M", "32M", "16M"});
+    recipe_.LimitSlice((kSliceMebibytes.at(choice) << 20) / scratch_item_bytes_);
+  }
+  return {{.memory = (*region)->memory, .type = type, .layout = layout, .distance = distance},
+          *region};
+}
+
+std::vector<int64_t> Planner::TemporaryStrides(const std::vector<int64_t>& extents,
+                                               const std::vector<int64_t>& strides) const {
+  Operand operand{.type = type_, .layout = PackedLayout(extents, strides)};
+  operand.distance = RoundUp(operand.layout.Footprint().end, kRowAlignment);
+  return ToMemory(operand).strides;
+}
+
+}  // namespace kiln::fft

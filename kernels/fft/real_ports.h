@@ -1,0 +1,29 @@
+// The steps that turn a complex transform into one of real data. In all of them `extents` has the
+// real length n on the last of `axes`, and the other axes are transformed along with that one.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/fft/pass.h"
+
+namespace kiln::fft {
+
+// Elements 2j and 2j + 1 of a real port as one complex element j.
+Source Paired(const Source& real, int axis, const RecipeBuilder& recipe);
+Sink Paired(const Sink& real, int axis, const RecipeBuilder& recipe);
+
+// Stores bins 0 to n / 2, given the transform of the pairs.
+Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::vector<int>& axes);
+// The values whose inverse transform gives the pairs.
+Source JoinPairs(const Source& bins, const std::vector<int64_t>& extents,
+                 const std::vector<int>& axes);
+
+// All n bins, from bins 0 to n / 2.
+Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
+                     const std::vector<int>& axes);
+// Takes each bin k with k % period <= period / 2, and stores it or its mirror image.
+Sink FoldedSpectrum(const Sink& bins, const std::vector<int64_t>& extents,
+                    const std::vector<int>& axes, int64_t period);
+
+}  // namespace kiln::fft

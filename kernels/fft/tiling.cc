@@ -1,0 +1,274 @@
+#include "kernels/fft/tiling.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "kernels/core/types.h"
+#include "kernels/fft/cost.h"
+#include "kernels/fft/numbers.h"
+
+namespace kiln::fft {
+namespace {
+
+using Radices = std::vector<int>;
+
+Type TypeOf(const TileSpace& space) { return space.element_bytes == 16 ? Type::kC128 : Type::kC64; }
+
+int LargestRadix(const DeviceSpec& device, Type type) {
+  if (device.family == Family::kCpu) return 8;
+  if (device.family == Family::kGpu) return 16;
+  return IsDouble(type) ? 32 : 40;
+}
+
+// The cheapest ways to write n as a product of falling radices.
+std::vector<Radices> Factorizations(int64_t n, const DeviceSpec& device, Type type, size_t keep) {
+  const int largest_prime = LargestRadixPrime(device, type);
+  if (!IsSmooth(n, largest_prime)) return {};
+  std::vector<int> usable;
+  for (int radix = std::max(largest_prime, LargestRadix(device, type)); radix > 1; --radix) {
+    if (n % radix != 0) continue;
+    if (radix <= LargestRadix(device, type) || PrimeFactors(radix).size() == 1) {
+      usable.push_back(radix);
+    }
+  }
+  std::vector<std::pair<double, Radices>> found;
+  size_t most_stages = std::numeric_limits<int>::max();
+  Radices radices;
+  const std::function<void(int64_t, size_t, double)> extend = [&](int64_t rest, size_t first,
+                                                                  double cost) {
+    if (rest == 1) {
+      // Large radices take registers, and so resident warps.
+      found.emplace_back(cost + radices[0] * SizeOf(type) / 32.0, radices);
+      most_stages = std::min(most_stages, radices.size() + 1);
+    }
+    for (size_t i = first; i < usable.size() && radices.size() < most_stages; ++i) {
+      if (rest % usable[i] != 0) continue;
+      radices.push_back(usable[i]);
+      extend(rest / usable[i], i, cost + StageCost(usable[i], static_cast<int>(SizeOf(type))));
+      radices.pop_back();
+    }
+  };
+  extend(n, 0, 0);
+  std::ranges::sort(found);
+  std::vector<Radices> best;
+  for (size_t i = 0; i < std::min(keep, found.size()); ++i) best.push_back(found[i].second);
+  return best;
+}
+
+// The outermost axis takes the first and the last stage, which leaves whole rows to the work-items.
+std::vector<std::vector<Stage>> StageLists(const TileSpace& space, const DeviceSpec& device,
+                                           bool wide) {
+  std::vector<int> axes = space.in_order;
+  std::erase_if(axes, [&](int axis) { return !space.axes[axis].transformed; });
+  const size_t keep = (axes.size() == 1 ? 4 : 2) * (wide ? 2 : 1);
+  std::vector<std::vector<Stage>> lists(1);
+  for (const int axis : axes) {
+    std::vector<std::vector<Stage>> longer;
+    const auto choices = Factorizations(space.axes[axis].extent, device, TypeOf(space), keep);
+    for (const std::vector<Stage>& list : lists) {
+      for (const Radices& radices : choices) {
+        if (longer.size() == 2 * keep) break;
+        std::vector<Stage>& stages = longer.emplace_back(list);
+        for (const int radix : radices) stages.push_back({axis, radix});
+        if (axis != axes.back()) continue;
+        const auto first = stages.begin() + std::ssize(list);
+        std::rotate(stages.begin(), first, first + 1);
+      }
+    }
+    lists = std::move(longer);
+  }
+  return lists;
+}
+
+int64_t Product(const std::vector<int64_t>& values) {
+  return std::accumulate(values.begin(), values.end(), int64_t{1}, std::multiplies<>());
+}
+
+// Enough neighbouring lines for runs of `run_bytes`, then more until the tile has `least` elements.
+std::vector<int64_t> Chunks(const TileSpace& space, int64_t run_bytes, int64_t least) {
+  std::vector<int64_t> chunks;
+  for (const TileAxis& axis : space.axes) chunks.push_back(axis.transformed ? axis.extent : 1);
+  for (const Side side : {Side::kIn, Side::kOut}) {
+    int64_t span = 0;
+    for (const int index : space.order(side)) {
+      const TileAxis& axis = space.axes[index];
+      if (span >= run_bytes || axis.stride(side) > span + 2 * space.element_bytes) break;
+      const int64_t wanted = std::min(axis.extent, CeilDiv(run_bytes, axis.stride(side)));
+      chunks[index] = std::max(chunks[index], wanted);
+      span = axis.stride(side) * std::min(chunks[index], axis.filled);
+    }
+  }
+  for (const int index : space.in_order) {
+    const TileAxis& axis = space.axes[index];
+    if (axis.transformed) continue;
+    int64_t& chunk = chunks[index];
+    chunk = std::min(axis.extent, chunk * std::max<int64_t>(least / Product(chunks), 1));
+    // Equal pieces of a short axis matter more than aligned ones.
+    if (axis.extent < 6 * chunk) chunk = CeilDiv(axis.extent, CeilDiv(axis.extent, chunk));
+  }
+  return chunks;
+}
+
+std::set<int> GroupSizes(const Tiling& tiling, const DeviceSpec& device, bool wide) {
+  const int64_t elements = tiling.Elements();
+  const int limit = std::min(device.max_work_group, device.family == Family::kCpu ? 64 : 1024);
+  std::set<int> radices = {tiling.stages.empty() ? 8 : tiling.stages.front().radix};
+  if (wide && !tiling.stages.empty()) radices.insert(tiling.stages.back().radix);
+  std::set<int> sizes;
+  for (const int radix : radices) {
+    const int64_t butterflies = CeilDiv(elements, radix);
+    const int64_t fewest = CeilDiv(butterflies, limit);
+    for (const int64_t rounds : {fewest, fewest + 1, 2 * fewest + 2}) {
+      sizes.insert(std::min<int>(limit, RoundUp(CeilDiv(butterflies, rounds), 32)));
+    }
+  }
+  return sizes;
+}
+
+// Whether to sweep on one side: one or both answers.
+std::vector<bool> SweepOptions(const TileSpace& space, const Tiling& tiling, Side side) {
+  if (space.method == Method::kRader || (side == Side::kOut && space.has_epilogue)) return {true};
+  if (tiling.stages.empty()) {
+    const bool transposes = !space.axes.empty() && space.in_order[0] != space.out_order[0];
+    return {side == Side::kOut || (transposes && !space.has_epilogue)};
+  }
+  const int64_t run = StageRun(space, tiling, side);
+  if (run >= 128 || run * 2 > TileRun(space, tiling, side)) return {false};
+  return {false, true};
+}
+
+}  // namespace
+
+TileSpace::TileSpace(const PassGeometry& geometry, Type type)
+    : method(geometry.method),
+      has_epilogue(geometry.has_epilogue),
+      element_bytes(static_cast<int>(SizeOf(type))) {
+  std::vector<int> sorted(geometry.extents.size());
+  std::iota(sorted.rbegin(), sorted.rend(), 0);
+  std::ranges::stable_sort(sorted, {}, [&](int axis) { return geometry.in_strides[axis]; });
+  for (const int index : sorted) {
+    TileAxis axis{.members = {index},
+                  .extent = geometry.extents[index],
+                  .in_stride = geometry.in_strides[index],
+                  .out_stride = geometry.out_strides[index],
+                  .transformed = std::ranges::count(geometry.axes, index) > 0};
+    if (axis.extent == 1) continue;
+    axis.filled = axis.transformed && index == geometry.axes[0]
+                      ? geometry.filled.value_or(axis.extent)
+                      : axis.extent;
+    const auto continues = [&](const TileAxis& inner) {
+      const auto follows = [&](Side side) {
+        return 1.0 * inner.stride(side) * inner.extent == 1.0 * axis.stride(side);
+      };
+      return !inner.transformed && !axis.transformed && !inner.is_batch() && !axis.is_batch() &&
+             follows(Side::kIn) && follows(Side::kOut);
+    };
+    if (axes.empty() || !continues(axes.back())) {
+      axes.push_back(std::move(axis));
+    } else {
+      axes.back().members.push_back(index);
+      axes.back().filled = axes.back().extent *= axis.extent;
+    }
+  }
+  in_order.resize(axes.size());
+  std::iota(in_order.begin(), in_order.end(), 0);
+  out_order = in_order;
+  std::ranges::stable_sort(out_order, {}, [&](int axis) { return axes[axis].out_stride; });
+}
+
+std::string TileSpace::Key() const {
+  constexpr std::array kMethods = {"direct", "convolution", "rader"};
+  std::string key = fmt::format("{} {}{}", NameOf(TypeOf(*this)),
+                                kMethods.at(static_cast<int>(method)), has_epilogue ? "+" : "");
+  for (const TileAxis& axis : axes) {
+    key += fmt::format(" {}{}:{}:{}", axis.transformed ? "t" : "",
+                       axis.is_batch() ? "batch" : std::to_string(axis.extent), axis.in_stride,
+                       axis.out_stride);
+    if (axis.filled != axis.extent) key += fmt::format(":{}", axis.filled);
+  }
+  return key;
+}
+
+int64_t Tiling::Elements() const { return Product(chunks); }
+
+std::string Tiling::Name() const {
+  std::vector<int> radices(stages.size());
+  std::ranges::transform(stages, radices.begin(), &Stage::radix);
+  return fmt::format("{}/{}{}{}/t{}", fmt::join(chunks, "x"), sweep_in ? "in." : "",
+                     fmt::join(radices, "."), sweep_out ? ".out" : "", threads);
+}
+
+int LargestRadixPrime(const DeviceSpec& device, Type type) {
+  if (device.family != Family::kHopper) return 13;
+  return IsDouble(type) ? 31 : 61;
+}
+
+int64_t TileCapacity(const DeviceSpec& device, Type type) {
+  return std::min(device.local_bytes, int64_t{256} * 1024) / SizeOf(type);
+}
+
+std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& device, Type type) {
+  least = std::max<int64_t>(least, 2);
+  const int64_t most = std::min(least + least / 4 + 4, TileCapacity(device, type));
+  std::vector<std::pair<double, int64_t>> ranked;
+  for (const int64_t length : SmoothNumbers(least, most, 13)) {
+    double cost = 0;
+    const std::vector<Radices> best = Factorizations(length, device, type, 1);
+    for (const int radix : best[0]) cost += StageCost(radix, static_cast<int>(SizeOf(type)));
+    ranked.emplace_back(cost * length, length);
+  }
+  std::ranges::sort(ranked);
+  std::vector<int64_t> lengths;
+  for (size_t i = 0; i < std::min(count, ranked.size()); ++i) lengths.push_back(ranked[i].second);
+  return lengths;
+}
+
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide) {
+  const int64_t capacity = TileCapacity(device, TypeOf(space));
+  double points = 1;
+  int64_t line = 1;
+  for (const TileAxis& axis : space.axes) {
+    if (!axis.transformed) continue;
+    points *= static_cast<double>(axis.extent);
+    line = axis.extent;
+  }
+  if (points > capacity) return {};
+  std::set<std::vector<int64_t>> tiles;
+  for (const int64_t run_bytes : {1, 32, 64, 128, 256}) {
+    for (const int64_t least_bytes : {1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
+      if (least_bytes > 1 << 15 && !wide) continue;
+      std::vector<int64_t> chunks =
+          Chunks(space, run_bytes, std::min(capacity / 2, least_bytes / space.element_bytes));
+      // Rader's method keeps element 0 of each line beside the others.
+      const int64_t spare = space.method == Method::kRader ? Product(chunks) / line : 0;
+      if (Product(chunks) + spare <= capacity) tiles.insert(std::move(chunks));
+    }
+  }
+  std::vector<Tiling> tilings;
+  for (const std::vector<Stage>& stages : StageLists(space, device, wide)) {
+    for (const std::vector<int64_t>& chunks : tiles) {
+      Tiling tiling{.chunks = chunks, .stages = stages};
+      const std::set<int> sizes = GroupSizes(tiling, device, wide);
+      for (const bool sweep_in : SweepOptions(space, tiling, Side::kIn)) {
+        for (const bool sweep_out : SweepOptions(space, tiling, Side::kOut)) {
+          for (const int threads : sizes) {
+            tiling.sweep_in = sweep_in;
+            tiling.sweep_out = sweep_out;
+            tiling.threads = threads;
+            tiling.cost = EstimateCost(space, tiling, device);
+            if (tiling.cost < Tiling().cost) tilings.push_back(tiling);
+          }
+        }
+      }
+    }
+  }
+  std::ranges::stable_sort(tilings, {}, &Tiling::cost);
+  return tilings;
+}
+
+}  // namespace kiln::fft

@@ -1,0 +1,78 @@
+// The choice of tile, radices and work-group size for a pass, by a model of its time.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "kernels/fft/pass.h"
+
+namespace kiln::fft {
+
+enum class Side : uint8_t { kIn, kOut };
+
+// A transformed axis of the pass, or a run of other axes that are contiguous on both sides.
+struct TileAxis {
+  // Fastest first.
+  std::vector<int> members;
+  int64_t extent = 1;
+  int64_t filled = 1;
+  int64_t in_stride = 0;
+  int64_t out_stride = 0;
+  bool transformed = false;
+
+  int64_t stride(Side side) const { return side == Side::kIn ? in_stride : out_stride; }
+  bool is_batch() const { return members[0] == 0; }
+};
+
+struct TileSpace {
+  TileSpace(const PassGeometry& geometry, Type type);
+  const std::vector<int>& order(Side side) const {
+    return side == Side::kIn ? in_order : out_order;
+  }
+  // Equal for spaces that one tiling suits.
+  std::string Key() const;
+
+  std::vector<TileAxis> axes;
+  // The axes by rising stride.
+  std::vector<int> in_order;
+  std::vector<int> out_order;
+  Method method;
+  bool has_epilogue;
+  int element_bytes;
+};
+
+// The butterflies that combine one digit of an axis's index.
+struct Stage {
+  int axis = 0;
+  int radix = 1;
+};
+
+struct Tiling {
+  // How much of each axis a work-group holds.
+  std::vector<int64_t> chunks;
+  std::vector<Stage> stages;
+  // A separate sweep between memory and the tile, where a stage's own accesses would be scattered.
+  bool sweep_in = false;
+  bool sweep_out = false;
+  int threads = 0;
+  // For one batch item, in instruction slots.
+  double cost = std::numeric_limits<double>::infinity();
+
+  int64_t Elements() const;
+  std::string Name() const;
+};
+
+// The largest prime that gets a butterfly of its own.
+int LargestRadixPrime(const DeviceSpec& device, Type type);
+int64_t TileCapacity(const DeviceSpec& device, Type type);
+
+// Lengths from `least` up that one work-group transforms fastest, the best first.
+std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& device, Type type);
+
+// The cheapest first; empty if the pass does not fit a work-group. `wide` tries more than the model
+// expects to win.
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide);
+
+}  // namespace kiln::fft

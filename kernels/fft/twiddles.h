@@ -1,0 +1,33 @@
+// Roots of unity inside a kernel: a few table entries, and products of them.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "kernels/fft/code.h"
+
+namespace kiln::fft {
+
+using TableEntries = std::function<std::complex<double>(int64_t index)>;
+// A table of c64 or c128. `make` runs only if the table is not on the device yet.
+Table ComplexTable(const std::string& key, Type type, int64_t count,
+                   std::function<TableEntries()> make);
+
+// Below, W(n) is exp(-2 pi i / n).
+
+// W(order)^exponent. Exponents that differ by a constant share their table entries.
+Value Root(Code& code, int64_t order, const Index& exponent);
+
+// W(order)^(a * b), for factors that are not negative. `turn` is Point::turn.
+Value RootOfProduct(Code& code, int64_t order, Index a, Index b, int turn);
+
+// W(radix * span)^(position * k), for a position below `span` and 0 < k < radix. The table holds
+// each k that has one digit in `base`.
+Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k, int base);
+
+// How many entries StageTwiddle loads for a whole butterfly.
+int StageTwiddleLoads(int radix, int base);
+
+}  // namespace kiln::fft
