@@ -9,9 +9,11 @@ from typing import Any
 
 import grpc
 
-from kiln._options import Options
+from kiln._options import Options, Token
 from kiln.errors import KilnError, UnavailableError, from_status
 
+# A call's status has no room for the flag that an Error message has.
+_DRAINING = "the daemon is stopping"
 _SETTINGS = [
     # Spreads calls over all the replicas that the address names.
     ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
@@ -19,7 +21,10 @@ _SETTINGS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ("grpc.enable_retries", 0),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
 
 
@@ -30,10 +35,11 @@ def _read(path: str) -> bytes | None:
 class Channel:
     def __init__(self, options: Options) -> None:
         self._options = options
+        self._token = Token(options)
         settings = list(_SETTINGS)
         if options.tls_server_name:
             settings.append(("grpc.ssl_target_name_override", options.tls_server_name))
-        if options.tls_ca or options.tls_cert:
+        if options.uses_tls:
             authorities = None if options.tls_ca == "system" else _read(options.tls_ca)
             credentials = grpc.ssl_channel_credentials(
                 authorities, _read(options.tls_key), _read(options.tls_cert)
@@ -57,7 +63,7 @@ class Channel:
         return StreamLink(self, self._stream, self._metadata(), self._options.address)
 
     def _metadata(self) -> list[tuple[str, str]] | None:
-        token = self._options.current_token()
+        token = self._token.get()
         return [("authorization", f"Bearer {token}")] if token else None
 
 
@@ -91,6 +97,8 @@ class StreamLink:
 
 
 def _translated(error: Any, address: str) -> KilnError:
+    if error.details() == _DRAINING:
+        return from_status(UnavailableError.code, f"{address}: {_DRAINING}", draining=True)
     # A daemon that shuts down cancels its calls.
     if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
         return UnavailableError(f"the daemon at {address} is unavailable: {error.details()}")

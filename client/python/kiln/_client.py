@@ -2,6 +2,7 @@
 
 import contextvars
 import copy
+import math
 import os
 import threading
 import time
@@ -36,18 +37,19 @@ class Buffer:
         self.client = client
         self.device = device
         self.transport = transport
+        self.session = transport.session
         self.number = number
         self.fate = _Fate()
 
     def check(self) -> None:
-        failure = self.transport.session.failure
+        failure = self.session.failure
         if failure is not None:
             raise ArrayLostError(f"the device array is gone: {failure}")
         if self.fate.error is not None:
             raise copy.copy(self.fate.error)
 
     def __del__(self) -> None:
-        self.transport.session.defer(Request(free={"buffer": self.number}))
+        self.session.defer(Request(free={"buffer": self.number}))
 
 
 class Operand(NamedTuple):
@@ -94,12 +96,19 @@ class Client:
         return self._transport
 
     def repeating(self, attempt: Callable[[Transport], _T]) -> _T:
-        """For what is safe to do twice: tries once more if the daemon was lost."""
+        """For what is safe to do twice. What may have harmed a daemon is repeated only once."""
         transport = self.transport()
-        try:
-            return attempt(transport)
-        except UnavailableError:
-            return attempt(self.transport(suspect=transport))
+        repeated = False
+        deadline = math.inf
+        while True:
+            try:
+                return attempt(transport)
+            except UnavailableError as error:
+                deadline = min(deadline, time.monotonic() + self.options.reconnect_seconds)
+                if time.monotonic() >= deadline if error.draining else repeated:
+                    raise
+                repeated = repeated or not error.draining
+            transport = self.transport(suspect=transport)
 
     def call(self, request: Message) -> Message:
         return self.repeating(lambda transport: transport.call(request))
@@ -205,7 +214,7 @@ class Client:
         fates = [(buffer.fate, written) for buffer, written in uses]
 
         def spread_failure(error: KilnError | None) -> None:
-            if wait and isinstance(error, ValueError):
+            if wait and isinstance(error, ValueError | ResourceExhaustedError | UnavailableError):
                 return  # refused before it ran
             if not wait:
                 self._unreported = self._unreported or error
@@ -220,8 +229,9 @@ class Client:
                 transport.run(session, request, bindings, spread_failure)
             else:
                 session.send(request, Operation(on_done=spread_failure))
-        except UnavailableError as error:
-            session.close(error)
+        except UnavailableError:
+            if session.failure is None:
+                raise
         for buffer, _ in uses:
             buffer.check()
 

@@ -148,6 +148,7 @@ def connect(
     tls_cert: _Path = None,
     tls_key: _Path = None,
     tls_server_name: str | None = None,
+    insecure: bool | None = None,
     shared_memory: bool | None = None,
     reconnect_seconds: float | None = None,
 ) -> Connection:

@@ -183,7 +183,9 @@ class Session:
         response = Response.FromString(self._link.receive())
         error = None
         if response.HasField("error"):
-            error = from_status(response.error.code, response.error.message)
+            error = from_status(
+                response.error.code, response.error.message, response.error.draining
+            )
             if response.id == 0:
                 raise error
         operation = self._pending[response.id]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from kiln._link import Link, SocketLink
 from kiln._messages import ExecuteRequest, ExecuteResponse, Message, Request
-from kiln._options import Options
+from kiln._options import Options, Token
 from kiln._session import Operation, Session
 from kiln._shared import IDLE_SECONDS, Pool
 from kiln._staging import Binding, InlineStaging, SharedStaging
@@ -40,17 +40,20 @@ class Transport:
         self._channel: Channel | None = None
         self._session: Session | None = None
         self._opening = threading.Lock()
+        options.check_token_is_safe()
+        self._token = Token(options)
+        self._session_token = self._token.get()
         path = options.socket_path
         link = SocketLink.connect(path) if path else None
         if link is not None:
-            self._open(link, options.current_token(), shared=options.shared_memory)
+            self._open(link, self._session_token, shared=options.shared_memory)
         elif _forked_with_grpc:
             from kiln._relay import RelayLink
 
             self._open(RelayLink(options))
         else:
             self.renew_channel()
-            self.call(Request(ping={}))
+            self.call(Request(list_devices={}))
 
     @property
     def broken(self) -> bool:
@@ -64,6 +67,9 @@ class Transport:
                 if self._session is None and self._channel is not None:
                     self._open(self._channel.open_link())
         assert self._session is not None
+        if (token := self._token.get()) != self._session_token:
+            self._session.call(Request(authenticate={"token": token}))
+            self._session_token = token
         return self._session
 
     def renew_channel(self) -> None:
@@ -78,7 +84,7 @@ class Transport:
             self.close()
             return False
         self.renew_channel()
-        self.call(Request(ping={}))
+        self.call(Request(list_devices={}))
         return True
 
     def call(

@@ -38,9 +38,10 @@ class ArrayLostError(KilnError):
 
 
 class UnavailableError(KilnError, ConnectionError):
-    """No daemon answers."""
+    """No daemon answers. One that is `draining` refused the request, and did nothing."""
 
     code = 14
+    draining = False
 
 
 class UnauthenticatedError(KilnError, PermissionError):
@@ -52,8 +53,10 @@ class UnauthenticatedError(KilnError, PermissionError):
 _BY_CODE = {kind.code: kind for kind in KilnError.__subclasses__() if kind is not ArrayLostError}
 
 
-def from_status(code: int, message: str) -> KilnError:
+def from_status(code: int, message: str, draining: bool = False) -> KilnError:
     """The exception for a status that the daemon sent."""
     error = _BY_CODE.get(code, KilnError)(message)
     error.code = code
+    if isinstance(error, UnavailableError):
+        error.draining = draining
     return error
