@@ -2,6 +2,7 @@
 
 import contextvars
 import copy
+import functools
 import math
 import os
 import threading
@@ -69,6 +70,9 @@ class Client:
         self._proven: set[bytes] = set()
         self._unreported: KilnError | None = None
         _clients.add(self)
+
+    def __reduce__(self) -> tuple[Callable[[Options], "Client"], tuple[Options]]:
+        return _unpickled, (self.options,)
 
     def transport(self, suspect: Transport | None = None) -> Transport:
         """Connects if need be. Only a daemon that was reached before is waited for."""
@@ -247,6 +251,18 @@ def _after_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_after_fork)
+
+
+@functools.lru_cache(maxsize=16)
+def _shared_client(options: Options) -> Client:
+    return Client(options)
+
+
+def _unpickled(options: Options) -> Client:
+    """Copies share one client, so that a worker does not connect anew for each task."""
+    if _shared_client(options).closed:
+        _shared_client.cache_clear()
+    return _shared_client(options)
 
 
 def set_default(client: Client | None) -> None:

@@ -48,7 +48,7 @@ class Connection:
         return f"<kiln.Connection to {self.address}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reconnected, (self._client.options,)
+        return Connection, (self._client,)
 
     def __enter__(self) -> "Connection":
         self._blocks.callback(self.close)
@@ -165,18 +165,6 @@ def connect(
 def current_connection() -> Connection:
     """The connection that Kiln's functions use here. It connects on first use."""
     return Connection(_client.current())
-
-
-@functools.lru_cache(maxsize=16)
-def _client_for(options: Options) -> Client:
-    return Client(options)
-
-
-def _reconnected(options: Options) -> Connection:
-    """Unpickled copies share one connection, so that a worker does not open one for each task."""
-    if _client_for(options).closed:
-        _client_for.cache_clear()
-    return Connection(_client_for(options))
 
 
 def to_device(

@@ -48,6 +48,9 @@ class Plan:
         inputs = [(array, self.input_dtype), *self._operands]
         return compute(job, inputs, shape, self.output_dtype, out, self._client)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
     def fft(self, s: Any = None, axes: Any = -1, norm: str | None = None) -> "Plan":
         """`s` and `axes` are those of `fftn`, but the default is the last axis."""
         return self._widened()._transformed("COMPLEX", False, s, axes, norm)
