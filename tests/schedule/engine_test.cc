@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <complex>
+#include <deque>
 #include <future>
 #include <numbers>
 #include <numeric>
