@@ -1,0 +1,138 @@
+// That f32 products are true f32 on every path, and that solves are as stable as substitution.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "tests/gemm/matrix.h"
+#include "tests/support/daemon.h"
+#include "tests/support/data.h"
+
+namespace kiln::test {
+namespace {
+
+// Large enough for the split into bf16, where the device has it.
+class TrueF32Test : public ::testing::TestWithParam<const char*> {
+ protected:
+  static Level3 Product(const std::string& sizes) {
+    Level3 call(std::string(GetParam()) + ' ' + sizes);
+    if (Has(SharedClient(), "wgmma")) {
+      EXPECT_THAT(call.Kernels(SharedClient()), ::testing::HasSubstr("wgmma_split")) << sizes;
+    }
+    return call;
+  }
+
+  // Multiplies each element by a random power of two.
+  static void Spread(Matrix& matrix, int lowest, int highest) {
+    std::mt19937_64 engine(Seed() + matrix.rows());
+    std::uniform_int_distribution<int> exponent(lowest, highest);
+    matrix.Fill(
+        [&](int64_t i, int64_t j) { return matrix.At(i, j) * std::ldexp(1.0, exponent(engine)); });
+  }
+
+  static void MakeIdentity(Matrix& matrix) {
+    matrix.Fill([](int64_t i, int64_t j) { return i == j ? 1.0 : 0.0; });
+  }
+
+  static int64_t Differences(const Matrix& left, const Matrix& right) {
+    int64_t count = 0;
+    for (int64_t j = 0; j < left.columns(); ++j) {
+      for (int64_t i = 0; i < left.rows(); ++i) count += left.At(i, j) != right.At(i, j);
+    }
+    return count;
+  }
+};
+
+TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
+  if (!Has(SharedClient(), "wgmma")) GTEST_SKIP() << "this device has only the plain kernel";
+  const Daemon plain({.flags = {"--disable-capability=mma"}});
+  const Client plain_client = plain.Connect();
+  for (const char* sizes : {"3072x3072x256", "1024", "768x768x16384"}) {
+    for (const std::string_view data : {"signed", "positive", "wide"}) {
+      Level3 call = Product(sizes);
+      for (Matrix* factor : {&call.a, &call.b}) {
+        if (data == "wide") Spread(*factor, -12, 40);
+        if (data != "positive") continue;
+        factor->Fill([&](int64_t i, int64_t j) {
+          return Number(std::abs(factor->At(i, j).real()), std::abs(factor->At(i, j).imag()));
+        });
+      }
+      EXPECT_THAT(call.Kernels(plain_client), ::testing::HasSubstr("gemm_tiled"));
+      const double error = call.ErrorOf(call.Run(SharedClient()));
+      const double plain_error = call.ErrorOf(call.Run(plain_client));
+      EXPECT_LE(error, plain_error) << sizes << ' ' << data;
+      std::cout << sizes << ' ' << data << ": " << error << " against " << plain_error << '\n';
+    }
+  }
+}
+
+TEST_P(TrueF32Test, TheIdentityChangesNothing) {
+  // The second range has subnormal numbers, and ones that bf16 would round to infinity.
+  for (const auto& [lowest, highest] : {std::pair{-8, 40}, std::pair{-140, 127}}) {
+    Level3 call = Product("1024");
+    Spread(call.a, lowest, highest);
+    if (highest == 127) call.a.Set(5, 7, std::numeric_limits<float>::max());
+    MakeIdentity(call.b);
+    EXPECT_EQ(Differences(call.Run(SharedClient()), call.a), 0) << lowest;
+    std::swap(call.a, call.b);
+    EXPECT_EQ(Differences(call.Run(SharedClient()), call.b), 0) << lowest;
+  }
+}
+
+TEST_P(TrueF32Test, InfinityAndNanReachOnlyTheirOwnLines) {
+  Level3 call = Product("1024 x2");
+  const Matrix finite = call.Run(SharedClient());
+  call.a.Set(3, 900, INFINITY, 1);
+  call.b.Set(17, 1000, NAN, 1);
+  const Matrix result = call.Run(SharedClient());
+  EXPECT_EQ(Differences(result, finite), 0) << "the first item has nothing to do with the second";
+  for (int64_t line = 0; line < 1000; ++line) {
+    ASSERT_TRUE(std::isnan(result.At(line, 1000, 1).real()));
+    if (IsComplex(call.blas.type)) {
+      ASSERT_FALSE(std::isfinite(result.At(3, line, 1).real()));
+    } else {
+      ASSERT_EQ(result.At(3, line, 1).real(), INFINITY * call.b.At(900, line, 1).real());
+    }
+    ASSERT_LT(std::abs(result.At(4 + line, line, 1) - finite.At(4 + line, line, 1)), 1e-3);
+  }
+}
+
+TEST_P(TrueF32Test, NormalFactorsGiveSubnormalResults) {
+  Level3 call = Product("1024");
+  call.a.Fill([](int64_t i, int64_t) { return static_cast<double>(i + 1) * 0x1p-75; });
+  call.b.Fill([](int64_t, int64_t j) { return static_cast<double>(j % 3) * 0x1p-74; });
+  call.c.Fill(
+      [](int64_t i, int64_t j) { return static_cast<double>((i + 1) * (j % 3)) * 0x1p-139; });
+  EXPECT_EQ(Differences(call.Run(SharedClient()), call.c), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Gemm, TrueF32Test, ::testing::Values("sgemm", "cgemm"));
+
+// Multiplying by inverted blocks would leave a residual as large as their condition number. That of
+// a random triangle grows exponentially, and b = a * x keeps the solution's size from hiding it.
+TEST(SolveTest, AnIllConditionedTriangleLeavesASmallResidual) {
+  for (const char* problem :
+       {"dtrsm 600x70", "dtrsm 300x9 t", "ztrsm 300x40 c upper", "strsm 90x300 upper"}) {
+    Level3 call(problem);
+    for (int64_t i = 0; i < call.blas.m; ++i) call.a.Set(i, i, i % 2 == 0 ? 0.5 : -0.5);
+    call.blas.routine = Routine::kTrmm;
+    call.b = call.Run(SharedClient());
+    call.blas.routine = Routine::kTrsm;
+    EXPECT_LT(call.ErrorOf(call.Run(SharedClient())), call.Tolerance()) << problem;
+  }
+}
+
+TEST(SolveTest, ADiagonalNeedsNoRepresentableInverse) {
+  for (const char* problem : {"strsm 2x1", "ctrsm 2x1"}) {
+    Level3 call(problem);
+    call.a.Fill([](int64_t i, int64_t j) { return i != j ? 0 : i == 0 ? 0x1p-140 : 0x1.8p127; });
+    call.b.Fill([&](int64_t i, int64_t) { return call.a.At(i, i) * (i == 0 ? 3 : 0.5); });
+    const Matrix x = call.Run(SharedClient());
+    EXPECT_EQ(x.At(0, 0), 3.0) << problem;
+    EXPECT_NEAR(x.At(1, 0).real(), 0.5, 0x1p-23) << problem;
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
