@@ -139,7 +139,7 @@ void AddDevices(Flags& flags, runtime::Options& runtime) {
   flags.Choice(
       "disable-capability",
       {Capability::kLargeLocal, Capability::kPtx, Capability::kMma, Capability::kBulkCopy,
-       Capability::kWgmma},
+       Capability::kWgmma, Capability::kTensorMap},
       [&](Capability capability) { runtime.disabled_capabilities.insert(capability); },
       "Do without this feature; repeatable");
 }
