@@ -67,11 +67,13 @@ Operand PlanExpansion(const Operand& matrix, Type type, Workspace::Use use, Work
 
 void PlanSumOfParts(const Product& product, Memory partial_sums, int parts, RecipeBuilder& recipe) {
   const int threads = GroupSize(recipe.device());
-  const int lanes = parts >= 16 && threads >= 64 && recipe.device().family != Family::kCpu ? 8 : 1;
+  const bool on_cpu = recipe.device().family == Family::kCpu;
+  const int lanes = parts >= 16 && threads >= 64 && !on_cpu ? 8 : 1;
   emit::KernelBuilder kernel(recipe, fmt::format("gemm_sum_parts_{}", NameOf(product.type())));
   DeclareOutput(kernel, product);
   kernel.Define("THREADS", threads);
   kernel.Define("LANES", lanes);
+  kernel.Define("LOADS_IN_FLIGHT", on_cpu ? 1 : 8);
   kernel.Pointer("partial_sums", partial_sums, ComputeTypeOf(product.type()), Access::kRead);
   kernel.Int("parts", parts);
   WriteBody(kernel, cl_text::sum_parts);

@@ -9,7 +9,7 @@ const int first_row = index / n, first_column = index % n, part = 0;
 value sum = 0;
 if (first_row < m && first_column - first_row >= c_low && first_column - first_row <= c_high) {
   global const value* terms = partial_sums + (long)item * parts * m * n + index;
-#pragma unroll 8
+#pragma unroll LOADS_IN_FLIGHT
   for (int p = lane; p < parts; p += LANES) sum += terms[(long)p * m * n];
 }
 #if LANES > 1

@@ -205,6 +205,11 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
       (needs_f64 && device.family != Family::kHopper)) {
     return;
   }
+  // A launch takes longer than such a product, so one kernel serves them all.
+  if (product.k() <= 128 && product.Flops() * static_cast<double>(recipe.job().batch) < 4e6) {
+    methods.push_back(DirectMethod(product, {16, 16, 16}));
+    return;
+  }
   std::span<const StagedShape> shapes = kRealShapes;
   if (IsComplex(product.type())) shapes = kComplexShapes;
   if (IsNarrow(product)) shapes = kPairShapes;

@@ -35,7 +35,7 @@ constexpr Path kPaths[] = {
     {"dgemm 7x8x6 x20001 tn", "gemm_mma_direct_f64"},
     {"sgemm 61x64x65537 nn", "gemm_sum_parts_f32"},
     {"chemm 700x650", "gemm_wgmma_split_c64"},
-    {"ssyrk 1500x1100 upper", "gemm_wgmma_split_f32"},
+    {"sherk 1500x1100 upper", "gemm_wgmma_split_f32"},
     {"strmm 1500x1100 t", "gemm_wgmma_split_f32"},
     {"zherk 600x200", "gemm_mma_c128"},
     {"dtrmm 900x500 upper unit", "gemm_expand_f64"},
@@ -115,7 +115,7 @@ TEST(PortableTest, OclgrindFindsNoFault) {
     const Client client = daemon.Connect();
     for (const char* problem :
          {"sgemm 37x35x20 x2 nt", "zgemm 9x7x700 cn", "hgemm 70x9x17 tn", "chemm 35x6 upper",
-          "dsyrk 34x5", "strmm 33x9 t unit", "ctrsm 37x9 c upper", "strsm 270x3"}) {
+          "dherk 34x5", "strmm 33x9 t unit", "ctrsm 37x9 c upper", "strsm 270x3"}) {
       Level3 call(problem, 1);
       const Matrix result = call.Run(client);
       EXPECT_LT(call.ErrorOf(result), call.Tolerance()) << problem << ' ' << family;
