@@ -23,6 +23,8 @@ class ClFft : public OpenClSystem {
     CheckCl(clfftSetup(&setup));
   }
 
+  ~ClFft() override { clfftTeardown(); }
+
   std::vector<Call> Prepare(const Workload& workload) override {
     if (!workload.fft()) return {};
     const FftCall call(*workload.fft());
