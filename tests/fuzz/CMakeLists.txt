@@ -10,6 +10,6 @@ function(kiln_fuzzer name short_runs)
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} -runs=${short_runs})
 endfunction()
 
-kiln_fuzzer(job 10000 kiln_plan)
+kiln_fuzzer(job 10000 kiln_plan kiln_proto)
 kiln_fuzzer(ring 20000 kiln_local)
 kiln_fuzzer(npy 100000 kiln_npy)

@@ -4,6 +4,7 @@
 
 #include "kernels/core/binding.h"
 #include "kernels/plan/plan.h"
+#include "proto/convert.h"
 #include "tests/fuzz/problems.h"
 
 namespace kiln::fuzz {
@@ -77,7 +78,10 @@ void Check(Input input) {
   static Count accepted{"jobs accepted"};
   Problems problems(input);
   const DeviceSpec device = NextDevice(input);
-  const Problem problem = problems.Next();
+  v1::Problem message;
+  wire::ToWire(problems.Next(), message);
+  const absl::StatusOr<Problem> problem = wire::FromWire(message);
+  if (!problem.ok()) return;
   const int64_t batch = input.OneIn(2) ? input.Integer() : 1;
   std::vector<std::complex<double>> scalars(input.OneIn(3) ? input.Below(6) : 0);
   for (std::complex<double>& scalar : scalars) scalar = problems.Number();
@@ -97,7 +101,11 @@ void Check(Input input) {
   absl::StatusOr<JobClass> job = ClassOf(bindings, batch, scalars);
   if (!job.ok()) return;
   job->aligned = !input.OneIn(4);
-  const absl::StatusOr<Recipe> recipe = MakeRecipe(problem, *job, device, {});
+  if (std::getenv("KILN_FUZZ_VERBOSE")) {
+    fmt::print(stderr, "{}, batch {}: {}\n", NameOf(device.family), batch,
+               message.ShortDebugString());
+  }
+  const absl::StatusOr<Recipe> recipe = MakeRecipe(*problem, *job, device, {});
   if (!recipe.ok()) {
     const absl::Status& status = recipe.status();
     return Require(!absl::IsInternal(status) && !status.message().empty(), status.ToString());
