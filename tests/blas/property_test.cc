@@ -1,0 +1,138 @@
+// Every routine against OpenBLAS. KILN_TEST_SCALE above 1 also tries every type on each.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "tests/blas/trial.h"
+#include "tests/support/daemon.h"
+#include "tests/support/data.h"
+
+namespace kiln::test {
+namespace {
+
+using enum Routine;
+
+constexpr std::array kTypes = {Type::kF32,  Type::kC64, Type::kF64,
+                               Type::kC128, Type::kF16, Type::kBF16};
+
+// The reference BLAS has no complex symmetric routines of level 2.
+bool HasReference(Routine routine, Type type) {
+  return !IsComplex(type) || !IsOneOf(routine, {kSymv, kSbmv, kSpmv, kSyr, kSpr, kSyr2, kSpr2});
+}
+
+// Each kernel costs a compile. Netlib's testers try all four of their types on every routine.
+std::vector<Type> TypesFor(Routine routine, bool always_complex) {
+  if (Cases(1) > 1) return {kTypes.begin(), kTypes.end()};
+  const Type other = kTypes.at((static_cast<size_t>(routine) + Seed()) % kTypes.size());
+  if (!always_complex || other == Type::kC64) return {other};
+  return {Type::kC64, other};
+}
+
+Blas DrawSmall(Routine routine, Type type, Draws& draws) {
+  const auto size = [&] { return draws.OneIn(12) ? 0 : draws.Between(1, draws.OneIn(2) ? 9 : 60); };
+  return {.routine = routine,
+          .type = type,
+          .m = size(),
+          .n = size(),
+          .k = size(),
+          .kl = size(),
+          .ku = size()};
+}
+
+class EachRoutine : public testing::TestWithParam<int> {};
+
+TEST_P(EachRoutine, AgreesOnSmallProblems) {
+  const auto routine = static_cast<Routine>(GetParam());
+  Draws draws(Seed() * 100 + GetParam());
+  for (Type type : TypesFor(routine, /*always_complex=*/routine > kTrsm)) {
+    if (!HasReference(routine, type)) type = Type::kF32;
+    for (int64_t trial = 0; trial < Cases(routine > kTrsm ? 24 : 8); ++trial) {
+      ASSERT_TRUE(AgreesWithReference(SharedClient(), DrawSmall(routine, type, draws), draws));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Blas, EachRoutine, testing::Range(0, static_cast<int>(kIm2col)));
+
+// Sizes at which sums are split, loops unrolled and solves cut into panels.
+const std::vector<Blas>& LargeProblems() {
+  static const std::vector<Blas> problems = {
+      {.routine = kGemv, .m = 1500, .n = 1450},
+      {.routine = kGemv, .m = 3, .n = 70000},
+      {.routine = kGemv, .m = 70000, .n = 5},
+      {.routine = kGbmv, .m = 3000, .n = 2500, .kl = 70, .ku = 200},
+      {.routine = kHemv, .n = 1100},
+      {.routine = kHpmv, .n = 700},
+      {.routine = kHbmv, .n = 2000, .k = 150},
+      {.routine = kTrmv, .n = 1500},
+      {.routine = kTpmv, .n = 700},
+      {.routine = kTrsv, .n = 900},
+      {.routine = kTpsv, .n = 600},
+      {.routine = kTbsv, .n = 9000, .k = 5},
+      {.routine = kTbsv, .n = 1000, .k = 300},
+      {.routine = kGerc, .m = 1100, .n = 1030},
+      {.routine = kHer2, .n = 1100},
+      {.routine = kHpr, .n = 1100},
+      {.routine = kAxpy, .n = 100001},
+      {.routine = kRot, .n = 30011},
+      {.routine = kDotc, .n = 200003},
+      {.routine = kNrm2, .n = 100003},
+      {.routine = kIamax, .n = 100003},
+      {.routine = kGeam, .m = 1030, .n = 1100},
+  };
+  return problems;
+}
+
+class EachLargeProblem : public testing::TestWithParam<size_t> {};
+
+TEST_P(EachLargeProblem, Agrees) {
+  Blas blas = LargeProblems()[GetParam()];
+  Draws draws(Seed() * 100 + GetParam());
+  for (const Type type : TypesFor(blas.routine, /*always_complex=*/false)) {
+    blas.type = type;
+    for (int trial = 0; trial < 4; ++trial) {
+      ASSERT_TRUE(AgreesWithReference(SharedClient(), blas, draws, /*plain=*/true));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Blas, EachLargeProblem, testing::Range<size_t>(0, LargeProblems().size()));
+
+// The tiled kernel starts at a size that grows with the device.
+TEST(Blas, SymmetricProductsAgreeOnceTiled) {
+  const double units = SharedClient().Devices().front().compute_units;
+  Draws draws(Seed());
+  for (const auto& [routine, type, tile] :
+       {std::tuple{kSymv, Type::kF32, 256}, {kHpmv, Type::kC128, 128}}) {
+    for (const int extra : {1, 2}) {
+      const auto tiles = static_cast<int64_t>(std::sqrt(2 * units)) + extra;
+      const Blas blas{.routine = routine, .type = type, .n = tiles * tile - 37};
+      EXPECT_EQ(SharedClient().Describe(blas).kernels.front().name, "symv");
+      EXPECT_TRUE(AgreesWithReference(SharedClient(), blas, draws, /*plain=*/true));
+    }
+  }
+}
+
+TEST(Oclgrind, FindsNoRaceOrOverrun) {
+  Daemon daemon({.wrapper = {"oclgrind", "--data-races"}});
+  const Client client = daemon.Connect();
+  ASSERT_THAT(client.Devices().front().name, testing::HasSubstr("Oclgrind"));
+  Draws draws(Seed());
+  for (const Routine routine : {kGemv, kGbmv, kHemv, kHbmv, kHpmv, kTpmv, kTrsv, kTbsv, kGerc,
+                                kHpr2, kSwap, kDotc, kNrm2, kIamax, kGeam}) {
+    for (int64_t trial = 0; trial < Cases(2); ++trial) {
+      EXPECT_TRUE(AgreesWithReference(client, DrawSmall(routine, Type::kC128, draws), draws));
+    }
+  }
+  for (const Blas& blas : std::vector<Blas>{{.routine = kSymv, .n = 270},
+                                            {.routine = kTrsv, .n = 270},
+                                            {.routine = kAxpy, .n = 700},
+                                            {.routine = kAsum, .n = 17000}}) {
+    EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));
+  }
+  daemon.Stop(SIGTERM);
+  EXPECT_THAT(daemon.Log(), testing::Not(testing::ContainsRegex("data race|Invalid |divergence")));
+}
+
+}  // namespace
+}  // namespace kiln::test
