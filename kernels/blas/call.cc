@@ -43,19 +43,6 @@ absl::Status CheckResultType(const Blas& blas) {
                  NameOf(blas.type));
 }
 
-absl::Status CheckTranspose(const Blas& blas) {
-  if (!IsComplex(blas.type) || blas.routine < kSyrk || blas.routine > kHer2k) {
-    return absl::OkStatus();
-  }
-  const bool hermitian = blas.routine == kHerk || blas.routine == kHer2k;
-  if (blas.trans_a == Transpose::kNone ||
-      blas.trans_a == (hermitian ? Transpose::kConjugateTranspose : Transpose::kTranspose)) {
-    return absl::OkStatus();
-  }
-  return Invalid("trans_a", "a {} update takes no transposition, or the {} transpose",
-                 hermitian ? "Hermitian" : "complex symmetric", hermitian ? "conjugate" : "plain");
-}
-
 absl::StatusOr<Layout> VectorLayout(const Blas& blas, const BlasArray& array) {
   const int64_t step = array.step.value_or(1);
   if (step < -kMaxElements || step > kMaxElements) {
@@ -93,14 +80,6 @@ int64_t SpanOf(const Blas& blas, const BlasArray& array, const Layout& layout) {
     return layout.extent(0) * std::max<int64_t>(std::abs(layout.stride(0)), 1);
   const Lines lines = array.LinesIn(blas.order);
   return lines.count * lines.pitch;
-}
-
-bool IsEmpty(const Blas& blas, const BlasSignature& signature) {
-  const auto is_empty = [](const BlasArray& array) {
-    return array.rows == 0 || array.columns == 0;
-  };
-  if (LevelOf(blas.routine) == 2) return std::ranges::any_of(signature.arrays, is_empty);
-  return is_empty(signature.arrays.back());
 }
 
 absl::Status DeclareArray(Call& call, const BlasArray& array) {
@@ -196,8 +175,11 @@ absl::Status CheckFields(const Blas& blas) {
   if (std::ssize(blas.epilogue) > kMaxSteps) {
     return Invalid("epilogue", "it has at most {} steps", kMaxSteps);
   }
-  KILN_RETURN_IF_ERROR(CheckResultType(blas));
-  return CheckTranspose(blas);
+  if (!TakesItsTranspose(blas)) {
+    return Invalid("trans_a", "a complex symmetric update takes no transpose but the plain one, "
+       "and a Hermitian update none but the conjugate one");
+  }
+  return CheckResultType(blas);
 }
 
 std::optional<int64_t> DistanceOf(const Blas& blas, size_t index) {

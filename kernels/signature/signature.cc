@@ -175,4 +175,19 @@ BlasSignature SignatureOf(const Blas& blas) {
   return level == 2 ? OfLevel2(blas, x, y) : OfLevel1(blas, x, y);
 }
 
+bool IsEmpty(const Blas& blas, const BlasSignature& signature) {
+  const auto is_empty = [](const BlasArray& array) {
+    return array.rows == 0 || array.columns == 0;
+  };
+  if (LevelOf(blas.routine) == 2) return std::ranges::any_of(signature.arrays, is_empty);
+  return is_empty(signature.arrays.back());
+}
+
+bool TakesItsTranspose(const Blas& blas) {
+  if (!IsComplex(blas.type) || blas.routine < kSyrk || blas.routine > kHer2k) return true;
+  const bool hermitian = blas.routine == kHerk || blas.routine == kHer2k;
+  return blas.trans_a == Transpose::kNone ||
+         blas.trans_a == (hermitian ? Transpose::kConjugateTranspose : Transpose::kTranspose);
+}
+
 }  // namespace kiln

@@ -69,4 +69,10 @@ int LevelOf(Routine routine);
 // Empty for the routines that work on Patches. Sizes are taken as they are, unchecked.
 BlasSignature SignatureOf(const Blas& blas);
 
+// Whether the routine returns at once, and touches nothing.
+bool IsEmpty(const Blas& blas, const BlasSignature& signature);
+
+// False where `trans_a` would break the symmetry of a complex rank-k update.
+bool TakesItsTranspose(const Blas& blas);
+
 }  // namespace kiln

@@ -1,0 +1,90 @@
+#include "client/dropin/blas/serve.h"
+
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+#include "client/dropin/blas/faults.h"
+#include "client/dropin/blas/link.h"
+
+namespace kiln::dropin {
+namespace {
+
+enum class Mode : uint8_t { kAuto, kAll, kNone };
+
+// What a good BLAS reaches on one core. Too high a figure only forgoes a gain.
+constexpr double kDoubleFlopsPerCore = 60e9;
+// No job is quicker than the host is with this much.
+constexpr double kLeastFlops = 2e7;
+
+Mode ReadMode() {
+  const char* setting = std::getenv("KILN_OFFLOAD");
+  const std::string text = setting == nullptr ? "" : setting;
+  if (text.empty() || text == "auto") return Mode::kAuto;
+  if (text == "all") return Mode::kAll;
+  if (text == "none") return Mode::kNone;
+  Stop("KILN_OFFLOAD must be auto, all or none, not '" + text + "'");
+}
+
+// 0 below level 3, where the host is done before the operands could be copied.
+double Flops(const Blas& blas) {
+  using enum Routine;
+  if (blas.routine > kTrsm) return 0;
+  const auto m = static_cast<double>(blas.m);
+  const auto n = static_cast<double>(blas.n);
+  const auto k = static_cast<double>(blas.k);
+  double flops = m * n * (blas.side == Side::kLeft ? m : n) * (blas.routine < kTrmm ? 2 : 1);
+  if (blas.routine == kGemm) flops = 2 * m * n * k;
+  if (blas.routine >= kSyrk && blas.routine <= kHer2k) {
+    flops = n * n * k * (blas.routine < kSyr2k ? 1 : 2);
+  }
+  return IsComplex(blas.type) ? 4 * flops : flops;
+}
+
+double HostSeconds(const Blas& blas) {
+  static const double cores = std::max(std::thread::hardware_concurrency(), 1U);
+  const bool single = blas.type == Type::kF32 || blas.type == Type::kC64;
+  return Flops(blas) / (cores * kDoubleFlopsPerCore * (single ? 2 : 1));
+}
+
+// `optional`: only if that is quicker.
+bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional) {
+  if (const int position = FirstFault(arguments.blas, symbol); position != 0) {
+    if (optional) return false;
+    ReportFault(symbol, position);
+    return true;
+  }
+  const bool alone = symbol.Next() == nullptr;
+  Link& link = Link::OfThisProcess();
+  if (!alone && !link.Reachable()) return false;
+  try {
+    const PackedCall call(arguments);
+    const double host_seconds = optional ? HostSeconds(arguments.blas) : 0;
+    if (optional && (call.options().scalars[0] == 0.0 || !link.Pays(call, host_seconds))) {
+      return false;
+    }
+    link.Run(call, host_seconds);
+    return true;
+  } catch (const std::exception& error) {
+    if (alone) {
+      Stop(std::string(symbol.name()) + " failed, and there is no other BLAS: " + error.what());
+    }
+    link.NoteFailure(error);
+    return false;
+  }
+}
+
+}  // namespace
+
+bool Serve(const routines::Arguments& arguments, Symbol& symbol) noexcept {
+  static const Mode mode = ReadMode();
+  const bool optional = mode != Mode::kAll && symbol.Next() != nullptr;
+  if (optional && (mode == Mode::kNone || Flops(arguments.blas) < kLeastFlops)) return false;
+  try {
+    return Offload(arguments, symbol, optional);
+  } catch (const std::exception& error) {
+    Stop(error.what());
+  }
+}
+
+}  // namespace kiln::dropin
