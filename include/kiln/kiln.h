@@ -28,10 +28,14 @@ KILN_API kilnError_t kilnMemcpy(void* to, const void* from, size_t bytes, kilnMe
 KILN_API kilnError_t kilnMemset(void* pointer, int value, size_t bytes);
 
 /* Set copies to the device and Get from it. Matrices are column-major. */
-KILN_API kilnStatus_t kilnSetVector(int n, int element_bytes, const void* x, int incx, void* y, int incy);
-KILN_API kilnStatus_t kilnGetVector(int n, int element_bytes, const void* x, int incx, void* y, int incy);
-KILN_API kilnStatus_t kilnSetMatrix(int rows, int columns, int element_bytes, const void* a, int lda, void* b, int ldb);
-KILN_API kilnStatus_t kilnGetMatrix(int rows, int columns, int element_bytes, const void* a, int lda, void* b, int ldb);
+KILN_API kilnStatus_t kilnSetVector(int n, int element_bytes, const void* x, int incx, void* y,
+                                    int incy);
+KILN_API kilnStatus_t kilnGetVector(int n, int element_bytes, const void* x, int incx, void* y,
+                                    int incy);
+KILN_API kilnStatus_t kilnSetMatrix(int rows, int columns, int element_bytes, const void* a,
+                                    int lda, void* b, int ldb);
+KILN_API kilnStatus_t kilnGetMatrix(int rows, int columns, int element_bytes, const void* a,
+                                    int lda, void* b, int ldb);
 
 KILN_API kilnStatus_t kilnCreate(kilnHandle_t* handle);
 KILN_API kilnStatus_t kilnDestroy(kilnHandle_t handle);

@@ -11,7 +11,7 @@ namespace {
 using enum Routine;
 
 CBLAS_TRANSPOSE Op(Transpose op) {
-  return std::array{CblasNoTrans, CblasTrans, CblasConjTrans, CblasConjNoTrans}.at(
+  return std::array{CblasNoTrans, CblasTrans, CblasConjTrans, CblasNoTrans}.at(
       static_cast<size_t>(op));
 }
 
@@ -184,32 +184,52 @@ struct Reference {
       }
       return;
     }
-    if (m == 0 || n == 0) return;
-    if (blas.routine == kOmatcopy) return Copy(op, m, n, alpha, p, lda, q, ldb);
-    const int lines = order == CblasRowMajor ? m : n;
-    std::vector<Number> second(static_cast<size_t>(ldc) * lines);
-    const bool turn_a = IsTransposed(blas.trans_a);
-    const bool turn_b = IsTransposed(blas.trans_b);
-    Copy(op, turn_a ? n : m, turn_a ? m : n, alpha, p, lda, r, ldc);
-    Copy(Op(blas.trans_b), turn_b ? n : m, turn_b ? m : n, beta, q, ldb, second.data(), ldc);
-    for (size_t i = 0; i < second.size(); ++i) r[i] += second[i];
+    const bool turned = blas.routine == kOmatcopy && IsTransposed(blas.trans_a);
+    for (int i = 0; i < (turned ? n : m); ++i) {
+      for (int j = 0; j < (turned ? m : n); ++j) {
+        Number sum = alpha * Element(p, lda, blas.trans_a, i, j);
+        if (blas.routine == kGeam) sum += beta * Element(q, ldb, blas.trans_b, i, j);
+        r[Index(blas.routine == kGeam ? ldc : ldb, i, j)] = sum;
+      }
+    }
   }
 
-  void Copy(CBLAS_TRANSPOSE how, int rows, int columns, Number factor, Number* from, int from_ld,
-            Number* to, int to_ld) const {
-    cblas_zomatcopy(order, how, rows, columns, reinterpret_cast<double*>(&factor),
-                    reinterpret_cast<double*>(from), from_ld, reinterpret_cast<double*>(to), to_ld);
+  int Index(int ld, int i, int j) const { return order == CblasRowMajor ? i * ld + j : i + j * ld; }
+
+  Number Element(const Number* matrix, int ld, Transpose how, int i, int j) const {
+    const Number value = matrix[IsTransposed(how) ? Index(ld, j, i) : Index(ld, i, j)];
+    return how == Transpose::kConjugateTranspose ? std::conj(value) : value;
   }
 };
+
+// CBLAS cannot conjugate a matrix without transposing it, so that is done to the data.
+void ConjugateFactors(const Blas& blas, Item& item) {
+  const Routine routine = blas.routine;
+  const bool two = routine == kGemm || routine == kGeam;
+  const bool one = two || IsOneOf(routine, {kTrmm, kTrsm, kGemv, kGbmv, kOmatcopy}) ||
+                   (routine >= kTrmv && routine <= kTpsv);
+  const auto conjugate = [](Values& values) {
+    for (Number& value : values.elements) value = std::conj(value);
+  };
+  if (one && blas.trans_a == Transpose::kConjugate) conjugate(item.operands[0]);
+  if (two && blas.trans_b == Transpose::kConjugate) conjugate(item.operands[1]);
+}
 
 }  // namespace
 
 void RunReference(const Blas& blas, Item& item) {
   const Reference reference(blas, item);
-  if (blas.routine <= kTrsm) return reference.Level3();
-  if (blas.routine <= kHpr2) return reference.Level2();
-  if (blas.routine <= kImin) return reference.Level1();
-  reference.Extension();
+  ConjugateFactors(blas, item);
+  if (blas.routine <= kTrsm) {
+    reference.Level3();
+  } else if (blas.routine <= kHpr2) {
+    reference.Level2();
+  } else if (blas.routine <= kImin) {
+    reference.Level1();
+  } else {
+    reference.Extension();
+  }
+  ConjugateFactors(blas, item);
 }
 
 }  // namespace kiln::test

@@ -84,7 +84,7 @@ bool Link::Pays(const PackedCall& call, double host_seconds) {
     lock.lock();
     return ready();
   }
-  if (preparing_.valid() && preparing_.wait_for({}) == std::future_status::timeout) return false;
+  if (preparing_.valid() && preparing_.wait_for(Clock::duration::zero()) == std::future_status::timeout) { return false; }
   preparing_ = std::async(std::launch::async, &Link::Prepare, this, call.blas(), call.options(),
                           kind, bytes);
   // The libraries under the client must not be torn down while that thread uses them.

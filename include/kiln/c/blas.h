@@ -78,12 +78,26 @@ KILN_C_ROUTINES
 /* These run on the host. */
 KILN_API kilnStatus_t kilnSrotg(kilnHandle_t handle, float* a, float* b, float* c, float* s);
 KILN_API kilnStatus_t kilnDrotg(kilnHandle_t handle, double* a, double* b, double* c, double* s);
-KILN_API kilnStatus_t kilnCrotg(kilnHandle_t handle, kilnComplex* a, kilnComplex* b, float* c, kilnComplex* s);
-KILN_API kilnStatus_t kilnZrotg(kilnHandle_t handle, kilnDoubleComplex* a, kilnDoubleComplex* b, double* c, kilnDoubleComplex* s);
-KILN_API kilnStatus_t kilnSrotmg(kilnHandle_t handle, float* d1, float* d2, float* x1, const float* y1, float* param);
-KILN_API kilnStatus_t kilnDrotmg(kilnHandle_t handle, double* d1, double* d2, double* x1, const double* y1, double* param);
+KILN_API kilnStatus_t kilnCrotg(kilnHandle_t handle, kilnComplex* a, kilnComplex* b, float* c,
+                                kilnComplex* s);
+KILN_API kilnStatus_t kilnZrotg(kilnHandle_t handle, kilnDoubleComplex* a, kilnDoubleComplex* b,
+                                double* c, kilnDoubleComplex* s);
+KILN_API kilnStatus_t kilnSrotmg(kilnHandle_t handle, float* d1, float* d2, float* x1,
+                                 const float* y1, float* param);
+KILN_API kilnStatus_t kilnDrotmg(kilnHandle_t handle, double* d1, double* d2, double* x1,
+                                 const double* y1, double* param);
 
 /* a and b have one type, which c shares or, for the 16-bit types, widens to KILN_R_32F. The scalars
  * have c's type, or are floats if that has 16 bits. */
-KILN_API kilnStatus_t kilnGemmEx(kilnHandle_t handle, kilnOperation_t trans_a, kilnOperation_t trans_b, int m, int n, int k, const void* alpha, const void* a, kilnDataType_t a_type, int lda, const void* b, kilnDataType_t b_type, int ldb, const void* beta, void* c, kilnDataType_t c_type, int ldc, kilnComputeType_t compute, kilnGemmAlgo_t algorithm);
-KILN_API kilnStatus_t kilnGemmStridedBatchedEx(kilnHandle_t handle, kilnOperation_t trans_a, kilnOperation_t trans_b, int m, int n, int k, const void* alpha, const void* a, kilnDataType_t a_type, int lda, long long stride_a, const void* b, kilnDataType_t b_type, int ldb, long long stride_b, const void* beta, void* c, kilnDataType_t c_type, int ldc, long long stride_c, int batch, kilnComputeType_t compute, kilnGemmAlgo_t algorithm);
+KILN_API kilnStatus_t kilnGemmEx(kilnHandle_t handle, kilnOperation_t trans_a,
+                                 kilnOperation_t trans_b, int m, int n, int k, const void* alpha,
+                                 const void* a, kilnDataType_t a_type, int lda, const void* b,
+                                 kilnDataType_t b_type, int ldb, const void* beta, void* c,
+                                 kilnDataType_t c_type, int ldc, kilnComputeType_t compute,
+                                 kilnGemmAlgo_t algorithm);
+KILN_API kilnStatus_t kilnGemmStridedBatchedEx(
+    kilnHandle_t handle, kilnOperation_t trans_a, kilnOperation_t trans_b, int m, int n, int k,
+    const void* alpha, const void* a, kilnDataType_t a_type, int lda, long long stride_a,
+    const void* b, kilnDataType_t b_type, int ldb, long long stride_b, const void* beta, void* c,
+    kilnDataType_t c_type, int ldc, long long stride_c, int batch, kilnComputeType_t compute,
+    kilnGemmAlgo_t algorithm);

@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(kiln_c SHARED ${sources})
+target_link_libraries(kiln_c PRIVATE kiln kiln_routines)
+target_link_options(kiln_c PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(kiln_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                        CXX_VISIBILITY_PRESET hidden)
+
+if(KILN_BUILD_TESTS)
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+  foreach(example ${examples})
+    get_filename_component(name ${example} NAME_WE)
+    add_executable(example_${name} ${example})
+    target_link_libraries(example_${name} PRIVATE kiln_c)
+  endforeach()
+endif()

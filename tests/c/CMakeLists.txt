@@ -1,0 +1,2 @@
+kiln_test(c_test kiln_c kiln_test_support)
+add_dependencies(c_test example_scale example_sgemm example_spectrum)

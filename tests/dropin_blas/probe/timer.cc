@@ -1,0 +1,56 @@
+// Times BLAS calls, to compare a run under LD_PRELOAD with one without.
+//   blas_timer [ROUTINE N]...    with the routines dgemm, sgemm, dtrsm, dgemv and daxpy
+#include <cblas.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace {
+
+double Seconds(const std::function<void()>& call, int repeats) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < repeats; ++i) call();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
+}
+
+void Time(const std::string& routine, int n) {
+  const size_t count = static_cast<size_t>(n) * (routine == "daxpy" ? 1 : n);
+  const bool single = routine == "sgemm";
+  std::vector<double> doubles(single ? 0 : 3 * count, 1e-4);
+  std::vector<float> floats(single ? 3 * count : 0, 1e-4F);
+  const auto d = [&](int array) { return &doubles[array * count]; };
+  const auto s = [&](int array) { return &floats[array * count]; };
+  constexpr CBLAS_ORDER kOrder = CblasColMajor;
+  constexpr CBLAS_TRANSPOSE kPlain = CblasNoTrans;
+  const std::map<std::string, std::function<void()>> calls = {
+      {"dgemm", [&] { cblas_dgemm(kOrder, kPlain, kPlain, n, n, n, 1, d(0), n, d(1), n, 0, d(2), n); }},
+      {"sgemm", [&] { cblas_sgemm(kOrder, kPlain, kPlain, n, n, n, 1, s(0), n, s(1), n, 0, s(2), n); }},
+      {"dtrsm",
+       [&] { cblas_dtrsm(kOrder, CblasLeft, CblasLower, kPlain, CblasUnit, n, n, 1, d(0), n, d(1), n); }},
+      {"dgemv", [&] { cblas_dgemv(kOrder, kPlain, n, n, 1, d(0), n, d(1), 1, 0, d(2), 1); }},
+      {"daxpy", [&] { cblas_daxpy(n, 1, d(0), 1, d(1), 1); }}};
+  const std::function<void()>& call = calls.at(routine);
+
+  const double first = Seconds(call, 1);
+  const int repeats = std::max(1, static_cast<int>(2e-3 / Seconds(call, 1)));
+  std::vector<double> rounds;
+  for (double spent = 0; rounds.empty() || (spent < 0.6 && rounds.size() < 41);) {
+    rounds.push_back(Seconds(call, repeats));
+    spent += rounds.back() * repeats;
+  }
+  std::ranges::sort(rounds);
+  std::printf("%s %d: first %.1f us, median %.3f us, best %.3f us\n", routine.c_str(), n, first * 1e6,
+              rounds[rounds.size() / 2] * 1e6, rounds.front() * 1e6);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (int i = 1; i + 1 < argc; i += 2) Time(argv[i], std::stoi(argv[i + 1]));
+}
