@@ -22,8 +22,8 @@ Type InputType(const Fft& fft) {
 }
 
 Type OutputType(Fft fft) {
-  fft.transform = fft.transform == Transform::kComplexToReal ? Transform::kRealToComplex
-                                                             : Transform::kComplex;
+  fft.transform =
+      fft.transform == Transform::kComplexToReal ? Transform::kRealToComplex : Transform::kComplex;
   return InputType(fft);
 }
 
@@ -99,7 +99,8 @@ KILN_API kilnfftResult kilnfftPlan1d(kilnfftHandle* plan, int nx, kilnfftType ty
 KILN_API kilnfftResult kilnfftPlan2d(kilnfftHandle* plan, int nx, int ny, kilnfftType type) {
   return PlanDense(plan, {nx, ny}, type, 1);
 }
-KILN_API kilnfftResult kilnfftPlan3d(kilnfftHandle* plan, int nx, int ny, int nz, kilnfftType type) {
+KILN_API kilnfftResult kilnfftPlan3d(kilnfftHandle* plan, int nx, int ny, int nz,
+                                     kilnfftType type) {
   return PlanDense(plan, {nx, ny, nz}, type, 1);
 }
 
@@ -107,7 +108,8 @@ KILN_API kilnfftResult kilnfftDestroy(kilnfftHandle plan) {
   return Guard([&] { delete &Deref(plan, "plan"); });
 }
 
-KILN_API kilnfftResult kilnfftExecC2C(kilnfftHandle plan, const kilnComplex* in, kilnComplex* out, int direction) {
+KILN_API kilnfftResult kilnfftExecC2C(kilnfftHandle plan, const kilnComplex* in, kilnComplex* out,
+                                      int direction) {
   return Execute(plan, KILNFFT_C2C, in, out, direction);
 }
 KILN_API kilnfftResult kilnfftExecR2C(kilnfftHandle plan, const float* in, kilnComplex* out) {
@@ -116,13 +118,16 @@ KILN_API kilnfftResult kilnfftExecR2C(kilnfftHandle plan, const float* in, kilnC
 KILN_API kilnfftResult kilnfftExecC2R(kilnfftHandle plan, const kilnComplex* in, float* out) {
   return Execute(plan, KILNFFT_C2R, in, out, KILNFFT_INVERSE);
 }
-KILN_API kilnfftResult kilnfftExecZ2Z(kilnfftHandle plan, const kilnDoubleComplex* in, kilnDoubleComplex* out, int direction) {
+KILN_API kilnfftResult kilnfftExecZ2Z(kilnfftHandle plan, const kilnDoubleComplex* in,
+                                      kilnDoubleComplex* out, int direction) {
   return Execute(plan, KILNFFT_Z2Z, in, out, direction);
 }
-KILN_API kilnfftResult kilnfftExecD2Z(kilnfftHandle plan, const double* in, kilnDoubleComplex* out) {
+KILN_API kilnfftResult kilnfftExecD2Z(kilnfftHandle plan, const double* in,
+                                      kilnDoubleComplex* out) {
   return Execute(plan, KILNFFT_D2Z, in, out, KILNFFT_FORWARD);
 }
-KILN_API kilnfftResult kilnfftExecZ2D(kilnfftHandle plan, const kilnDoubleComplex* in, double* out) {
+KILN_API kilnfftResult kilnfftExecZ2D(kilnfftHandle plan, const kilnDoubleComplex* in,
+                                      double* out) {
   return Execute(plan, KILNFFT_Z2D, in, out, KILNFFT_INVERSE);
 }
 

@@ -49,7 +49,8 @@ Location Locate(const void* pointer) {
   auto found = All().device.upper_bound(pointer);
   if (found == All().device.begin()) return {};
   --found;
-  const size_t byte = reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(found->first);
+  const size_t byte =
+      reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(found->first);
   if (byte >= found->second.size_bytes() + kMargin) return {};
   return {found->second, static_cast<int64_t>(byte)};
 }

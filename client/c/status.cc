@@ -14,7 +14,8 @@ struct StatusText {
   const char* meaning;
 };
 
-#define KILN_STATUS_TEXT(name, meaning) StatusText{KILN_STATUS_##name, "KILN_STATUS_" #name, meaning}
+#define KILN_STATUS_TEXT(name, meaning) \
+  StatusText { KILN_STATUS_##name, "KILN_STATUS_" #name, meaning }
 constexpr std::array kTexts = {
     KILN_STATUS_TEXT(SUCCESS, "success"),
     KILN_STATUS_TEXT(NOT_INITIALIZED, "no daemon serves this process, or the handle is null"),

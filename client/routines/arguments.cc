@@ -8,7 +8,8 @@ namespace {
 double ValueOf(kilnHalf half) {
   const int exponent = half.bits >> 10 & 31;
   const int fraction = half.bits & 1023;
-  double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  double size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
   if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
   return half.bits >> 15 != 0 ? -size : size;
 }

@@ -56,8 +56,8 @@ struct Arguments {
 
 }  // namespace kiln::routines
 
-// Reads the parameters into `arguments`. The interface has an overload of Read(field, parameter) for
-// its flags and sizes.
+// Reads the parameters into `arguments`. The interface has an overload of Read(field, parameter)
+// for its flags and sizes.
 #define KILN_READ(...) KILN_EACH(KILN_READ_ONE, (arguments), __VA_ARGS__)
 #define KILN_READ_ONE(to, kind, name) KILN_READ_##kind(to, name)
 #define KILN_READ_Size(to, name) Read((to).blas.name, name)

@@ -176,8 +176,9 @@ absl::Status CheckFields(const Blas& blas) {
     return Invalid("epilogue", "it has at most {} steps", kMaxSteps);
   }
   if (!TakesItsTranspose(blas)) {
-    return Invalid("trans_a", "a complex symmetric update takes no transpose but the plain one, "
-       "and a Hermitian update none but the conjugate one");
+    return Invalid("trans_a",
+                   "a complex symmetric update takes no transpose but the plain one, "
+                   "and a Hermitian update none but the conjugate one");
   }
   return CheckResultType(blas);
 }

@@ -1,6 +1,7 @@
 // The expected results. Real data runs through the complex routines, Hermitian for symmetric.
 #include <cblas.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "tests/blas/trial.h"

@@ -143,8 +143,8 @@ TEST_F(CApi, BatchesGoByStrideOrByPointers) {
   EXPECT_THAT(Host(c, 3), ElementsAre(5, 11, 17));
   const float* const* factors = Device<const float*>({a + 4, a, Device({10, 20})});
   const std::vector<float*> results = {c + 2, c + 1, c};
-  EXPECT_SUCCESS(kilnSgemmBatched(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &kOne, factors, 1, factors,
-                                  2, &kZero, results.data(), 1, 3));
+  EXPECT_SUCCESS(kilnSgemmBatched(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &kOne, factors, 1,
+                                  factors, 2, &kZero, results.data(), 1, 3));
   EXPECT_THAT(Host(c, 3), ElementsAre(500, 5, 61));
 }
 
@@ -158,7 +158,8 @@ TEST_F(CApi, HalvesMultiply) {
   kilnHalf* c = Device<kilnHalf>({{0x7fff}});
   const kilnHalf minus_half{0xb800};
   const kilnHalf zero{0};
-  EXPECT_SUCCESS(kilnHgemm(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &minus_half, a, 1, a, 2, &zero, c, 1));
+  EXPECT_SUCCESS(
+      kilnHgemm(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &minus_half, a, 1, a, 2, &zero, c, 1));
   EXPECT_EQ(Host(c, 1)[0].bits, 0xc680);  // -6.5
 }
 
@@ -202,7 +203,8 @@ TEST_F(CApi, BadCallsNameTheirCauseAndChangeNothing) {
   expect_invalid(kilnSscal(handle_, 4, &kZero, x + 13, 6), "x: ");
   expect_invalid(kilnSscal(handle_, 1, &kZero, host.data(), 1), "kilnMalloc");
   expect_invalid(kilnSscal(handle_, 1, nullptr, x, 1), "null");
-  expect_invalid(kilnSgemv(handle_, KILN_OP_N, 3, 3, &kOne, x, 2, x, 1, &kZero, x + 20, 1), "lda: ");
+  expect_invalid(kilnSgemv(handle_, KILN_OP_N, 3, 3, &kOne, x, 2, x, 1, &kZero, x + 20, 1),
+                 "lda: ");
   expect_invalid(kilnSetVector(16, 4, host.data(), 1, x, 2), "end of its allocation");
   expect_invalid(kilnMemcpy(x, host.data(), 4, kilnMemcpyDeviceToHost), "kind: ");
   expect_invalid(kilnFree(x + 1), "pointer: ");
@@ -217,8 +219,9 @@ TEST_F(CApi, BadCallsNameTheirCauseAndChangeNothing) {
 
 TEST(CApiWithoutDaemon, FailsAtOnce) {
   const TemporaryFolder folder;
-  const Outcome outcome = Shell("KILN_ADDRESS=" + Quoted("unix:" + (folder.path() / "none").string()) +
-                                " " + Quoted(ProgramPath("example_sgemm")));
+  const Outcome outcome =
+      Shell("KILN_ADDRESS=" + Quoted("unix:" + (folder.path() / "none").string()) + " " +
+            Quoted(ProgramPath("example_sgemm")));
   EXPECT_EQ(outcome.code, 1);
   EXPECT_THAT(outcome.text, HasSubstr("KILN_STATUS_NOT_INITIALIZED"));
 }

@@ -19,8 +19,8 @@ std::string Preload() { return "LD_PRELOAD=" + Program("../lib/libkiln_blas.so")
 
 Outcome RunWith(const Daemon& daemon, const std::string& command) {
   const TemporaryFolder folder;
-  return Shell("cd " + Quoted(folder.path()) + " && export KILN_ADDRESS=" +
-               Quoted(daemon.address()) + " && " + command);
+  return Shell("cd " + Quoted(folder.path()) +
+               " && export KILN_ADDRESS=" + Quoted(daemon.address()) + " && " + command);
 }
 
 int64_t Jobs(const Daemon& daemon) { return daemon.Connect().Status().total.jobs_completed; }

@@ -32,7 +32,8 @@ int main(int argc, char** argv) {
   check(kilnDestroy(handle));
 
   for (int row = base; row < ROWS + base; ++row) {
-    for (int column = base; column < COLUMNS + base; ++column) printf("%6.0f", host[at(row, column)]);
+    for (int column = base; column < COLUMNS + base; ++column)
+      printf("%6.0f", host[at(row, column)]);
     printf("\n");
   }
   return EXIT_SUCCESS;

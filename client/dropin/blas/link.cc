@@ -56,7 +56,8 @@ Link::Kind Link::KindOf(const PackedCall& call) {
   }
   // The order of magnitude, and whether lines stay aligned.
   const auto size_class = [](int64_t size) {
-    return static_cast<int>(std::bit_width(static_cast<uint64_t>(size))) * 2 + (size % 4 == 0 ? 1 : 0);
+    return static_cast<int>(std::bit_width(static_cast<uint64_t>(size))) * 2 +
+           (size % 4 == 0 ? 1 : 0);
   };
   return {form, static_cast<int>(blas.type), size_class(blas.m), size_class(blas.n),
           size_class(blas.k)};
@@ -84,7 +85,10 @@ bool Link::Pays(const PackedCall& call, double host_seconds) {
     lock.lock();
     return ready();
   }
-  if (preparing_.valid() && preparing_.wait_for(Clock::duration::zero()) == std::future_status::timeout) { return false; }
+  if (preparing_.valid() &&
+      preparing_.wait_for(Clock::duration::zero()) == std::future_status::timeout) {
+    return false;
+  }
   preparing_ = std::async(std::launch::async, &Link::Prepare, this, call.blas(), call.options(),
                           kind, bytes);
   // The libraries under the client must not be torn down while that thread uses them.

@@ -39,13 +39,14 @@ PackedCall::PackedCall(const routines::Arguments& arguments) : blas_(arguments.b
   const bool empty = IsEmpty(blas_, signature);
   for (const BlasArray& array : signature.arrays) {
     const bool weightless = array.weight && options_.scalars[*array.weight] == 0.0;
-    Part part{.array = static_cast<std::byte*>(arguments.arrays.at(parts_.size())),
-              .offset = block_bytes_,
-              .element_bytes = SizeOf(
-                  array.form == Form::kResult ? blas_.result_type.value_or(blas_.type) : blas_.type),
-              .triangle = array.form == Form::kTriangle,
-              .read = !empty && array.use != Use::kWrite && !weightless,
-              .written = !empty && array.use != Use::kRead};
+    Part part{
+        .array = static_cast<std::byte*>(arguments.arrays.at(parts_.size())),
+        .offset = block_bytes_,
+        .element_bytes = SizeOf(array.form == Form::kResult ? blas_.result_type.value_or(blas_.type)
+                                                            : blas_.type),
+        .triangle = array.form == Form::kTriangle,
+        .read = !empty && array.use != Use::kWrite && !weightless,
+        .written = !empty && array.use != Use::kRead};
     if (part.read || part.written) part.lines = LinesOf(array, blas_.order);
     block_bytes_ += (part.bytes() + kAlignment - 1) / kAlignment * kAlignment;
     parts_.push_back(part);
@@ -63,7 +64,8 @@ size_t PackedCall::moved_bytes() const {
 
 void PackedCall::CopyLines(const Part& part, std::byte* packed, int64_t begin, int64_t end,
                            bool back) const {
-  const bool ends_at_diagonal = (blas_.uplo == Triangle::kLower) == (blas_.order == Order::kRowMajor);
+  const bool ends_at_diagonal =
+      (blas_.uplo == Triangle::kLower) == (blas_.order == Order::kRowMajor);
   const int64_t size = part.element_bytes;
   for (int64_t line = begin; line < end; ++line) {
     const int64_t first = part.triangle && !ends_at_diagonal ? line : 0;

@@ -111,12 +111,12 @@ Result Dispatch(Arguments& arguments, Symbol& symbol, int first_index, Parameter
 #define KILN_PARAMETER(Interface, T, R, kind, name) Interface<T, R>::kind name
 #define KILN_NAME(unused, kind, name) name
 #define KILN_QUOTED_NAME(unused, kind, name) #name
-#define KILN_DEFINE(Interface, first_index, Result, symbol, T, R, routine, ...)                 \
-  KILN_API Result symbol(KILN_EACH(KILN_PARAMETER, (Interface, T, R), __VA_ARGS__)) {           \
-    static constexpr const char* kNames[] = {KILN_EACH(KILN_QUOTED_NAME, (), __VA_ARGS__)};     \
-    static constinit Symbol self(#symbol, kNames);                                              \
-    Arguments arguments(Routine::routine, TypeOf<T>());                                         \
-    KILN_READ(__VA_ARGS__);                                                                     \
+#define KILN_DEFINE(Interface, first_index, Result, symbol, T, R, routine, ...)                   \
+  KILN_API Result symbol(KILN_EACH(KILN_PARAMETER, (Interface, T, R), __VA_ARGS__)) {             \
+    static constexpr const char* kNames[] = {KILN_EACH(KILN_QUOTED_NAME, (), __VA_ARGS__)};       \
+    static constinit Symbol self(#symbol, kNames);                                                \
+    Arguments arguments(Routine::routine, TypeOf<T>());                                           \
+    KILN_READ(__VA_ARGS__);                                                                       \
     return Dispatch<Result>(arguments, self, first_index, KILN_EACH(KILN_NAME, (), __VA_ARGS__)); \
   }
 #define KILN_FORTRAN(Result, T, R, name, ...) \
@@ -150,22 +150,23 @@ KILN_API float sdsdot_(const int* n, const float* start, const float* x, const i
                        const float* y, const int* incy) {
   return static_cast<float>(*start + dsdot_(n, x, incx, y, incy));
 }
-KILN_API float cblas_sdsdot(int n, float start, const float* x, int incx, const float* y, int incy) {
+KILN_API float cblas_sdsdot(int n, float start, const float* x, int incx, const float* y,
+                            int incy) {
   return sdsdot_(&n, &start, x, &incx, y, &incy);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define KILN_ROTG(T, R, name, ...)                                                   \
+#define KILN_ROTG(T, R, name, ...)                                                  \
   KILN_API void name##_(T* a, T* b, R* c, T* s) { routines::Rotg(*a, *b, *c, *s); } \
   KILN_API void cblas_##name(T* a, T* b, R* c, T* s) { routines::Rotg(*a, *b, *c, *s); }
-#define KILN_ROTMG(T, R, name, ...)                                  \
+#define KILN_ROTMG(T, R, name, ...)                                   \
   KILN_API void name##_(R* d1, R* d2, R* x1, const R* y1, R* param) { \
-    routines::Rotmg(*d1, *d2, *x1, *y1, param);                      \
-  }                                                                  \
-  KILN_API void cblas_##name(R* d1, R* d2, R* x1, R y1, R* param) {  \
-    routines::Rotmg(*d1, *d2, *x1, y1, param);                       \
+    routines::Rotmg(*d1, *d2, *x1, *y1, param);                       \
+  }                                                                   \
+  KILN_API void cblas_##name(R* d1, R* d2, R* x1, R y1, R* param) {   \
+    routines::Rotmg(*d1, *d2, *x1, y1, param);                        \
   }
-#define KILN_CABS1(T, R, name, ...)                                         \
+#define KILN_CABS1(T, R, name, ...)                                          \
   KILN_API R name##_(const R* z) { return std::abs(z[0]) + std::abs(z[1]); } \
   KILN_API R cblas_##name(const R* z) { return name##_(z); }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -47,8 +47,8 @@ void Fork() {
   Expect(status == 0, "the child's work");
 }
 
-// Each column is two pages. The routines own one triangle of the first pages, and the second are out
-// of bounds. Another thread counts in an element of the other triangle.
+// Each column is two pages. The routines own one triangle of the first pages, and the second are
+// out of bounds. Another thread counts in an element of the other triangle.
 void BesideNeighbours() {
   const int n = 64;
   const long page = sysconf(_SC_PAGESIZE);

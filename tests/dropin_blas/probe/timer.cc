@@ -28,10 +28,14 @@ void Time(const std::string& routine, int n) {
   constexpr CBLAS_ORDER kOrder = CblasColMajor;
   constexpr CBLAS_TRANSPOSE kPlain = CblasNoTrans;
   const std::map<std::string, std::function<void()>> calls = {
-      {"dgemm", [&] { cblas_dgemm(kOrder, kPlain, kPlain, n, n, n, 1, d(0), n, d(1), n, 0, d(2), n); }},
-      {"sgemm", [&] { cblas_sgemm(kOrder, kPlain, kPlain, n, n, n, 1, s(0), n, s(1), n, 0, s(2), n); }},
+      {"dgemm",
+       [&] { cblas_dgemm(kOrder, kPlain, kPlain, n, n, n, 1, d(0), n, d(1), n, 0, d(2), n); }},
+      {"sgemm",
+       [&] { cblas_sgemm(kOrder, kPlain, kPlain, n, n, n, 1, s(0), n, s(1), n, 0, s(2), n); }},
       {"dtrsm",
-       [&] { cblas_dtrsm(kOrder, CblasLeft, CblasLower, kPlain, CblasUnit, n, n, 1, d(0), n, d(1), n); }},
+       [&] {
+         cblas_dtrsm(kOrder, CblasLeft, CblasLower, kPlain, CblasUnit, n, n, 1, d(0), n, d(1), n);
+       }},
       {"dgemv", [&] { cblas_dgemv(kOrder, kPlain, n, n, 1, d(0), n, d(1), 1, 0, d(2), 1); }},
       {"daxpy", [&] { cblas_daxpy(n, 1, d(0), 1, d(1), 1); }}};
   const std::function<void()>& call = calls.at(routine);
@@ -44,8 +48,8 @@ void Time(const std::string& routine, int n) {
     spent += rounds.back() * repeats;
   }
   std::ranges::sort(rounds);
-  std::printf("%s %d: first %.1f us, median %.3f us, best %.3f us\n", routine.c_str(), n, first * 1e6,
-              rounds[rounds.size() / 2] * 1e6, rounds.front() * 1e6);
+  std::printf("%s %d: first %.1f us, median %.3f us, best %.3f us\n", routine.c_str(), n,
+              first * 1e6, rounds[rounds.size() / 2] * 1e6, rounds.front() * 1e6);
   std::fflush(stdout);
 }
 
