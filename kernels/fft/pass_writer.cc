@@ -106,6 +106,7 @@ PassWriter::Coordinates PassWriter::Origins(const Index& number) {
 }
 
 void PassWriter::Write(const Index& number) {
+  code_.Line("// Tiles: {} of {}", tiling_.Name(), space_.Key());
   origins_ = Origins(number);
   const auto barrier = [&] { code_.Line("barrier(CLK_LOCAL_MEM_FENCE);"); };
   if (tiling_.sweep_in) {
