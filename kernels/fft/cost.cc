@@ -74,6 +74,7 @@ double StageCost(int radix, int element_bytes) {
 }
 
 int64_t StageRun(const TileSpace& space, const Tiling& tiling, Side side) {
+  if (tiling.stages.empty()) return TileRun(space, tiling, side);
   const bool first = side == Side::kIn || space.method != Method::kDirect;
   return Run(space, tiling, side, first ? tiling.stages.front() : tiling.stages.back());
 }

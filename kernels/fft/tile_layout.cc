@@ -34,12 +34,12 @@ double Conflicts(const std::vector<Digit>& digits, const std::vector<int>& lanes
   int cycles = 0;
   int phases = 0;
   for (int lane = 0; lane < kSampledLanes; ++lane) {
-    if (lane % banks == 0) {
+    if ((lane & (banks - 1)) == 0) {
       std::fill_n(hits.begin(), banks, 0);
       cycles += std::exchange(worst, 0);
       ++phases;
     }
-    worst = std::max(worst, ++hits[address % banks]);
+    worst = std::max(worst, ++hits[address & (banks - 1)]);
     size_t i = 0;
     for (; i < lanes.size(); ++i) {
       const Digit& digit = digits[lanes[i]];
@@ -141,15 +141,17 @@ TileLayout::TileLayout(const TileSpace& space, const Tiling& tiling, int64_t cap
   };
   std::vector<int> best(order.size());
   double best_cost = arrange(best);
-  for (int round = 0; round < 2; ++round) {
-    for (size_t i = order.size(); i-- > 1;) {
-      std::vector<int> pads = best;
-      for (pads[i] = 0; pads[i] < banks; ++pads[i]) {
-        const double cost = arrange(pads);
-        if (cost >= best_cost) continue;
-        best_cost = cost;
-        best = pads;
-      }
+  // A pad moves all the strides above it, so two neighbouring ones are tried together.
+  for (size_t i = 1; i < order.size(); ++i) {
+    const size_t upper = std::min(i + 1, order.size() - 1);
+    std::vector<int> pads = best;
+    for (int both = 0; both < banks * (upper > i ? banks : 1); ++both) {
+      pads[upper] = both / banks;
+      pads[i] = both % banks;
+      const double cost = arrange(pads);
+      if (cost >= best_cost) continue;
+      best_cost = cost;
+      best = pads;
     }
   }
   arrange(best);

@@ -1,0 +1,175 @@
+// Convolution, correlation and the short-time transform, against their defining sums.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/core/types.h"
+#include "tests/fft/harness.h"
+#include "tests/support/daemon.h"
+
+namespace kiln::test {
+namespace {
+
+using Mode = Convolution::Mode;
+constexpr int64_t kBatch = 3;
+
+// Runs the problem on dense operands between guards.
+Tensor RunOn(const Client& client, const Problem& problem,
+             const std::vector<std::pair<Tensor, Type>>& inputs, const Shape& result, Type type) {
+  const auto dense = [](const Shape& shape, Type element) {
+    return Strided::Of({}, {shape.begin() + 1, shape.end()}, element, shape[0]);
+  };
+  std::vector<ArrayRef> operands;
+  for (const auto& [tensor, element] : inputs) {
+    Memory memory(client, {dense(tensor.shape, element)}, 0);
+    memory.Write(dense(tensor.shape, element), tensor);
+    memory.Bind(operands);
+  }
+  Memory output(client, {dense(result, type)}, 0);
+  output.Bind(operands);
+  client.Run(problem, operands, {.batch = kBatch});
+  output.Fetch({dense(result, type)});
+  return output.Read(dense(result, type));
+}
+
+Shape Batched(int64_t batch, Shape shape) {
+  shape.insert(shape.begin(), batch);
+  return shape;
+}
+
+Tensor DirectSums(const Convolution& problem, const Tensor& signal, const Tensor& filter) {
+  const size_t rank = signal.shape.size();
+  Tensor result{signal.shape};
+  Shape start(rank);
+  for (size_t axis = 1; axis < rank; ++axis) {
+    const int64_t n = signal.shape[axis];
+    const int64_t k = filter.shape[axis];
+    if (problem.mode == Mode::kFull) result.shape[axis] = n + k - 1;
+    if (problem.mode == Mode::kSame) start[axis] = (k - 1) / 2;
+    if (problem.mode == Mode::kValid) {
+      start[axis] = std::min(n, k) - 1;
+      result.shape[axis] = std::abs(n - k) + 1;
+    }
+    if (problem.correlate && problem.mode != Mode::kCircular) start[axis] -= k - 1;
+  }
+  Shape taps = filter.shape;
+  taps[0] = 1;
+  ForEachIndex(result.shape, [&](const Shape& at) {
+    Exact& sum = result.values.emplace_back();
+    int64_t tap = at[0] % filter.shape[0] * CountOf(taps);
+    ForEachIndex(taps, [&](const Shape& lag) {
+      const Exact weight = filter.values[tap++];
+      int64_t place = at[0];
+      for (size_t axis = 1; axis < rank; ++axis) {
+        const int64_t n = signal.shape[axis];
+        int64_t i = at[axis] + start[axis] + (problem.correlate ? lag[axis] : -lag[axis]);
+        if (problem.mode == Mode::kCircular) i = (i + n) % n;
+        if (i < 0 || i >= n) return;
+        place = place * n + i;
+      }
+      sum += signal.values[place] * (problem.correlate ? std::conj(weight) : weight);
+    });
+  });
+  return result;
+}
+
+void CheckConvolution(const Client& client, Convolution problem) {
+  SCOPED_TRACE(fmt::format("{} by {}, mode {}", fmt::join(problem.signal.shape, "x"),
+                           fmt::join(problem.filter.shape, "x"), static_cast<int>(problem.mode)));
+  const Tensor signal = RandomTensor(Batched(kBatch, problem.signal.shape), problem.type, 1);
+  Tensor filter = RandomTensor(Batched(problem.filter.distance ? kBatch : 1, problem.filter.shape),
+                               problem.type, 2);
+  const Tensor expected = DirectSums(problem, signal, filter);
+  Type filter_type = problem.type;
+  if (problem.filter_is_spectrum) {
+    const Transform kind =
+        IsComplex(problem.type) ? Transform::kComplex : Transform::kRealToComplex;
+    filter = Transformed<long double>({.shape = problem.signal.shape, .transform = kind}, filter);
+    filter_type = ComplexOf(problem.type);
+    problem.filter.shape.clear();
+  }
+  const Tensor actual = RunOn(client, problem, {{signal, problem.type}, {filter, filter_type}},
+                              expected.shape, problem.type);
+  EXPECT_LT(ErrorOf(actual, expected), IsDouble(problem.type) ? 1e-15 : 5e-7);
+}
+
+Convolution Of(Shape signal, Shape filter, Type type, Mode mode, bool correlate = false) {
+  return {.signal = {.shape = std::move(signal)},
+          .filter = {.shape = std::move(filter)},
+          .type = type,
+          .mode = mode,
+          .correlate = correlate};
+}
+
+TEST(Convolution, EveryMode) {
+  for (const Mode mode : {Mode::kFull, Mode::kSame, Mode::kValid, Mode::kCircular}) {
+    CheckConvolution(SharedClient(), Of({48}, {6}, Type::kC64, mode, mode != Mode::kSame));
+  }
+  CheckConvolution(SharedClient(), Of({5}, {30}, Type::kF64, Mode::kValid));
+  CheckConvolution(SharedClient(), Of({4, 9}, {1, 1}, Type::kF32, Mode::kFull));
+}
+
+TEST(Convolution, GivenSpectrum) {
+  for (Convolution problem : {Of({1024}, {9}, Type::kC64, Mode::kCircular),
+                              Of({6, 10}, {2, 3}, Type::kF32, Mode::kCircular, true),
+                              Of({134}, {5}, Type::kF32, Mode::kCircular)}) {
+    problem.filter_is_spectrum = true;
+    CheckConvolution(HopperClient(), problem);
+  }
+}
+
+TEST(Convolution, LongSignalsGoInBlocks) {
+  CheckConvolution(SharedClient(), Of({5001}, {20}, Type::kF32, Mode::kSame, true));
+  CheckConvolution(SharedClient(), Of({3000, 2}, {7, 1}, Type::kC64, Mode::kFull));
+}
+
+TEST(Convolution, SeveralPassesWithAFilterForEachItem) {
+  Convolution problem = Of({20, 30}, {5, 4}, Type::kF32, Mode::kSame);
+  problem.filter.distance = 20;
+  CheckConvolution(CrampedClient(), problem);
+}
+
+void CheckStft(const Stft& stft) {
+  const Tensor signal = RandomTensor({kBatch, stft.samples}, stft.type, 1);
+  const Tensor window = RandomTensor({1, stft.frame}, RealOf(stft.type), 2);
+  Tensor frames{{kBatch, (stft.samples - stft.frame) / stft.hop + 1, stft.frame}};
+  ForEachIndex(frames.shape, [&](const Shape& at) {
+    frames.values.push_back(signal.values[at[0] * stft.samples + at[1] * stft.hop + at[2]] *
+                            (stft.windowed ? window.values[at[2]] : 1));
+  });
+  Tensor expected = Transformed<long double>(
+      {.shape = {frames.shape[1], std::max(stft.length, stft.frame)},
+       .axes = {1},
+       .transform = IsComplex(stft.type) ? Transform::kComplex : Transform::kRealToComplex,
+       .scale = stft.scale},
+      frames);
+  for (Exact& bin : expected.values) {
+    if (stft.result == Stft::Result::kMagnitude) bin = std::abs(bin);
+    if (stft.result == Stft::Result::kPower) bin = std::norm(bin);
+  }
+  std::vector<std::pair<Tensor, Type>> inputs = {{signal, stft.type}};
+  if (stft.windowed) inputs.emplace_back(window, RealOf(stft.type));
+  const Type type =
+      stft.result == Stft::Result::kComplex ? ComplexOf(stft.type) : RealOf(stft.type);
+  EXPECT_LT(ErrorOf(RunOn(SharedClient(), stft, inputs, expected.shape, type), expected), 4e-7);
+}
+
+TEST(Stft, OverlappingFrames) {
+  CheckStft({.samples = 1000, .frame = 64, .hop = 16, .windowed = false});
+  CheckStft({.samples = 501,
+             .frame = 25,
+             .hop = 7,
+             .length = 32,
+             .result = Stft::Result::kPower,
+             .scale = 0.5});
+  CheckStft({.samples = 300,
+             .frame = 20,
+             .hop = 30,
+             .type = Type::kC64,
+             .result = Stft::Result::kMagnitude});
+}
+
+}  // namespace
+}  // namespace kiln::test
