@@ -149,7 +149,8 @@ class _Slot:
             stretched[...] = array
             array, distance = stretched, math.prod(self.shape[len(batch_shape) :])
 
-        blas.setdefault("distances", []).append(distance or 0)
+        if name != "bias":
+            blas.setdefault("distances", []).append(distance or 0)
         if rank == 2 and name in "abc":
             blas[f"ld{name}"] = self._step(array)
         elif rank == 1 and name in "xyz":

@@ -86,6 +86,8 @@ def gemm(
     ]
     epilogue: list[dict[str, Any]] = []
     if bias is not None:
+        if as_array(bias).ndim != 1:
+            raise ValueError("gemm: bias must be a vector, with one element for each column")
         arguments.append(Argument("bias", bias, "n"))
         epilogue.append({"op": "ADD", "operand": {"shape": as_array(bias).shape[-1:]}})
     if activation is not None:

@@ -13,13 +13,13 @@ class InvalidArgumentError(KilnError, ValueError):
     code = 3
 
 
-class DeadlineExceededError(KilnError, TimeoutError):
+class DeadlineExceededError(TimeoutError, KilnError):
     """The job outlasted the connection's `timeout`."""
 
     code = 4
 
 
-class PermissionDeniedError(KilnError, PermissionError):
+class PermissionDeniedError(PermissionError, KilnError):
     """The caller may not use this socket, or is no admin."""
 
     code = 7
@@ -37,14 +37,14 @@ class ArrayLostError(KilnError):
     code = 9
 
 
-class UnavailableError(KilnError, ConnectionError):
+class UnavailableError(ConnectionError, KilnError):
     """No daemon answers. One that is `draining` refused the request, and did nothing."""
 
     code = 14
     draining = False
 
 
-class UnauthenticatedError(KilnError, PermissionError):
+class UnauthenticatedError(PermissionError, KilnError):
     """The token or certificate is missing or wrong."""
 
     code = 16
