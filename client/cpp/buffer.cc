@@ -164,6 +164,11 @@ Connection& BufferState::LiveSession() const {
   return *session;
 }
 
+void MoveAll(const Buffer& buffer, bool is_upload, std::span<std::byte> host,
+             const Progress& progress) {
+  MoveInChunks({Access::Of(buffer), is_upload, host}, progress);
+}
+
 Buffer AllocateBuffer(Core& core, int64_t bytes, std::optional<int> device) {
   v1::Request request;
   request.mutable_allocate()->set_bytes(bytes);

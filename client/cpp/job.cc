@@ -7,6 +7,7 @@
 
 #include "client/cpp/buffer.h"
 #include "client/cpp/copy.h"
+#include "client/cpp/large_job.h"
 
 namespace kiln::client {
 namespace {
@@ -39,13 +40,8 @@ void Follow(const std::vector<Future>& after, const Link* link, v1::Request& req
     if (!operation) continue;
     if (const auto id = link != nullptr ? operation->IdForDependant(*link) : std::nullopt) {
       request.add_after(*id);
-      continue;
-    }
-    try {
-      operation->Get();
-    } catch (const Error& error) {
-      throw Error(Code::kAborted,
-                  std::string("after: an earlier operation failed: ") + error.what());
+    } else {
+      WaitFor({&future, 1});
     }
   }
 }
@@ -154,7 +150,7 @@ Attempt StartJob(Core& core, const JobSpec& job) {
   Attempt attempt{.link = session ? session->work() : nullptr,
                   .exchange = std::make_shared<Exchange>(),
                   .held = carriage,
-                  .repeatable = !carriage->host.WritesSharedInputs()};
+                  .repeatable = !job.is_repeat && !carriage->host.WritesSharedInputs()};
   // Inputs that are copied must be final before that.
   const bool copies_inputs = std::ranges::any_of(regions, &HostOperands::Region::input);
   Follow(job.options.after, copies_inputs ? nullptr : attempt.link.get(), request);
@@ -220,7 +216,22 @@ std::shared_ptr<Operation> SubmitJob(Core& core, JobSpec job) {
                                      [&core, job = std::move(job)] { return StartJob(core, job); });
 }
 
-void RunJob(Core& core, const JobSpec& job) {
+void WaitFor(std::span<const Future> dependencies) {
+  try {
+    for (const Future& future : dependencies) future.Get();
+  } catch (const Error& error) {
+    throw Error(Code::kAborted, std::string("after: an earlier operation failed: ") + error.what());
+  }
+}
+
+void RunJob(Core& core, JobSpec job) {
+  const LargeJob outcome = RunThroughBuffers(core, job);
+  if (outcome == LargeJob::kDone) return;
+  job.is_repeat = outcome == LargeJob::kLost;
+  RunJobDirectly(core, job);
+}
+
+void RunJobDirectly(Core& core, const JobSpec& job) {
   Operation(core, OptionsOf(job), [&] { return StartJob(core, job); }).Get();
 }
 

@@ -44,9 +44,16 @@ struct JobSpec {
   std::shared_ptr<Retention> retention;
   std::vector<ArrayRef> operands;
   JobOptions options;
+  // It has been lost once, and this is its last chance.
+  bool is_repeat = false;
 };
 
 std::shared_ptr<Operation> SubmitJob(Core& core, JobSpec job);
-void RunJob(Core& core, const JobSpec& job);
+void RunJob(Core& core, JobSpec job);
+// As one request, whatever its size.
+void RunJobDirectly(Core& core, const JobSpec& job);
+
+// Throws Code::kAborted if one of them fails.
+void WaitFor(std::span<const Future> dependencies);
 
 }  // namespace kiln::client
