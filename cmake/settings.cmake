@@ -16,6 +16,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Designated initializers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Keeps the checkout's path out of the objects.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/generated)
 
 if(KILN_SANITIZE)

@@ -19,6 +19,7 @@ add_custom_command(
 
 kiln_library(kiln_proto protobuf::libprotobuf PkgConfig::grpc absl::status absl::statusor fmt::fmt)
 target_sources(kiln_proto PRIVATE ${messages})
+set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(kiln_stubs STATIC ${stubs})
 target_link_libraries(kiln_stubs PUBLIC kiln_proto)

@@ -24,9 +24,14 @@ def sources_with_headers() -> dict[Path, list[Path]]:
     for record in output_of("ninja", "-C", BUILD, "-t", "deps").split("\n\n"):
         paths = [Path(os.path.normpath(BUILD / line.strip())) for line in record.splitlines()[1:]]
         ours = [path for path in paths if path.is_relative_to(ROOT) and path.exists()]
-        if ours and ours[0] == paths[0] and not ours[0].is_relative_to(BUILD):
-            found[ours[0]] = ours
+        if any(not path.is_relative_to(BUILD) and path.suffix in (".c", ".cc") for path in ours):
+            # A unity source holds nothing but the full paths of the others.
+            found[paths[0]] = [path for path in ours if "Unity" not in path.parts]
     return found
+
+
+def is_under(path: Path, folders: list[Path]) -> bool:
+    return any(path.is_relative_to(folder.resolve()) for folder in folders)
 
 
 @cache
@@ -59,7 +64,7 @@ def main() -> int:
         checks = [
             pool.submit(check, source, inputs, version)
             for source, inputs in sources_with_headers().items()
-            if any(source.is_relative_to(path.resolve()) for path in arguments.paths)
+            if any(is_under(path, arguments.paths) for path in inputs if path.suffix != ".h")
         ]
     failures = sum(not done.result() for done in checks)
     print(f"clang-tidy: {len(checks)} sources, {failures} with findings")

@@ -107,7 +107,7 @@ void Combine(const Call& call, const Update& update, const std::optional<Operand
   PlanMap(std::move(map), call.recipe);
 }
 
-absl::Status LowerUpdate(const Call& call) {
+absl::Status LowerRankUpdate(const Call& call) {
   RecipeBuilder& recipe = call.recipe;
   const Update update = UpdateOf(call);
   KILN_ASSIGN_OR_RETURN(std::vector<PointwiseStep> epilogue,
@@ -191,7 +191,7 @@ void LowerSum(const Call& call) {
 }  // namespace
 
 absl::Status LowerLevel3(const Call& call) {
-  if (call.blas.routine < kTrsm) return LowerUpdate(call);
+  if (call.blas.routine < kTrsm) return LowerRankUpdate(call);
   if (call.empty) return absl::OkStatus();
   if (call.blas.routine == kTrsm) return LowerSolve(call);
   LowerSum(call);

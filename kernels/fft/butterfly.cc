@@ -12,15 +12,15 @@ namespace {
 
 // A variable times a constant. The multiplication is put off until an addition can absorb it, so
 // nearly every instruction is one fused multiply-add.
-struct Scaled {
+struct ScaledName {
   std::string name;
   long double factor = 1;
-  Scaled operator*(long double other) const { return {name, factor * other}; }
+  ScaledName operator*(long double other) const { return {name, factor * other}; }
 };
 
 struct Complex {
-  Scaled re;
-  Scaled im;
+  ScaledName re;
+  ScaledName im;
   Complex operator*(long double factor) const { return {re * factor, im * factor}; }
   Complex TimesI() const { return {im * -1, re}; }
 };
@@ -48,12 +48,12 @@ class ButterflyWriter {
   }
 
  private:
-  std::string Text(const Scaled& x) const {
+  std::string Text(const ScaledName& x) const {
     if (IsUnit(x.factor)) return (x.factor < 0 ? "-" : "") + x.name;
     return fmt::format("{} * {}", code_.Real(static_cast<double>(x.factor)), x.name);
   }
 
-  Scaled Add(Scaled a, Scaled b) {
+  ScaledName Add(ScaledName a, ScaledName b) {
     if (a.factor == 0) return b;
     if (b.factor == 0) return a;
     if (!IsUnit(a.factor) && (IsUnit(b.factor) || std::abs(b.factor) > std::abs(a.factor))) {

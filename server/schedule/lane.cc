@@ -12,7 +12,7 @@ namespace {
 
 using JobPointer = std::shared_ptr<JobOperation>;
 
-constexpr int64_t kAlignment = 128;
+constexpr int64_t kMailboxAlignment = 128;
 constexpr int64_t kLargestJobBytes = kMailboxBytes / 4;
 constexpr double kLargestShareOfTurn = 0.02;
 constexpr double kCopyBytesPerSecond = 8e9;
@@ -26,7 +26,7 @@ int64_t MailboxBytes(const JobOperation& job) {
     if (job.touched(i).empty()) continue;
     bytes +=
         job.touched(i).size() + std::max<int64_t>(slot.distance_bytes - slot.item_bytes.size(), 0);
-    bytes += 2 * kAlignment;
+    bytes += 2 * kMailboxAlignment;
   }
   return bytes;
 }
@@ -96,7 +96,8 @@ class Lane {
     for (const JobPointer& job : jobs) group.run.batch += job->job().batch;
     for (const Slot& slot : first.slots()) {
       const Range bytes = *TouchedBytes(slot, {}, group.run.batch);
-      const int64_t origin = used_ - bytes.begin + ((bytes.begin - used_) & (kAlignment - 1));
+      const int64_t origin =
+          used_ - bytes.begin + ((bytes.begin - used_) & (kMailboxAlignment - 1));
       group.run.slots.push_back({mailbox_.block.get(), origin});
       if (!bytes.empty()) used_ = origin + bytes.end;
     }

@@ -10,8 +10,6 @@ namespace {
 
 using enum Routine;
 
-constexpr Number kUnused{NAN, NAN};
-
 class Maker {
  public:
   Maker(Blas& blas, int64_t padding, Draws& draws)

@@ -15,7 +15,6 @@ namespace {
 using enum Routine;
 
 constexpr int64_t kGuard = 32;
-constexpr Number kUnused{NAN, NAN};
 
 template <typename T>
 T Load(const std::byte* bytes) {

@@ -14,6 +14,8 @@
 namespace kiln::test {
 
 using Number = std::complex<double>;
+// Fills what a routine must never read.
+inline constexpr Number kUnused{NAN, NAN};
 
 // One item of an operand. What the routine must not look at is NaN.
 struct Values {
