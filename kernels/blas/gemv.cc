@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/blas/band.cl.h"
 #include "kernels/blas/gemv.cl.h"
+#include "kernels/blas/map.h"
 #include "kernels/blas/symv.cl.h"
 #include "kernels/core/types.h"
 
@@ -15,6 +17,9 @@ using Mirror = Gemv::Mirror;
 // Below this, launches cost more than an uneven use of the device.
 constexpr int64_t kLargeBytes = int64_t{8} << 20;
 constexpr int64_t kMaxChunk = int64_t{1} << 28;
+// Small enough for several work-groups to share a compute unit.
+constexpr int64_t kBandTileBytes = int64_t{32} << 10;
+constexpr int64_t kWidestBand = 96;
 
 // How gemv.cl shares out a product. It does not depend on the batch, and so neither do the results.
 struct Sharing {
@@ -97,39 +102,79 @@ int ConjugatedForms(const Gemv& gemv) {
   return gemv.a.conjugate ? 3 : 0;
 }
 
-// With several splits, y takes each one's sums in turn. `sum_only` takes x to be all ones.
-void LaunchGemv(const Gemv& gemv, const Operand& y, const Sharing& sharing, bool sum_only,
-                RecipeBuilder& recipe) {
-  const StoredMatrix& a = gemv.a;
-  const int group = GroupSize(recipe.device());
+// What gemv.cl and band.cl have in common. `sum_only` leaves out x.
+void DeclareProduct(BlasKernel& kernel, const Gemv& gemv, bool sum_only) {
   const bool mirrored = gemv.mirror != Mirror::kNothing;
+  kernel.Define("GROUP", GroupSize(kernel.recipe().device()));
+  kernel.Define("FIRST_FORM", !mirrored && gemv.a.lines_are_rows ? 1 : 0);
+  kernel.Define("LAST_FORM", mirrored || gemv.a.lines_are_rows ? 1 : 0);
+  kernel.Matrix("a", gemv.a);
+  if (!sum_only) kernel.Vector("x", gemv.x, Access::kRead);
+  kernel.Vector("y", gemv.y, Access::kReadWrite);
+  kernel.Weight("alpha", gemv.alpha);
+  kernel.Weight("beta", gemv.beta);
+  kernel.Long("outputs", gemv.outputs->size());
+  kernel.Int("conjugated_forms", ConjugatedForms(gemv));
+}
+
+// y holds just the outputs, or each split's sums in turn. `sum_only` takes x to be all ones.
+void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeBuilder& recipe) {
+  const StoredMatrix a = gemv.mirror == Mirror::kNothing ? gemv.a : gemv.a.WithoutDiagonal();
+  const int group = GroupSize(recipe.device());
   BlasKernel kernel(recipe, sum_only ? "gemv_finish" : "gemv", a.storage.type);
-  kernel.Define("GROUP", group);
+  DeclareProduct(kernel, gemv, sum_only);
   kernel.Define("GROUP_BITS", Log2(group));
   kernel.Define("UNROLL", sharing.unroll);
   kernel.Define("END_UNROLL", std::min(sharing.unroll, 4));
-  kernel.Define("FIRST_FORM", !mirrored && a.lines_are_rows ? 1 : 0);
-  kernel.Define("LAST_FORM", mirrored || a.lines_are_rows ? 1 : 0);
   kernel.Define("SUM_ONLY", sum_only ? 1 : 0);
-  kernel.Matrix("a", a);
-  if (!sum_only) kernel.Vector("x", gemv.x, Access::kRead);
-  kernel.Vector("y", y, Access::kReadWrite);
-  kernel.Weight("alpha", gemv.alpha);
-  kernel.Weight("beta", gemv.beta);
   kernel.Long("before", a.before);
   kernel.Long("after", a.after);
   kernel.Long("first_output", gemv.outputs->begin);
-  kernel.Long("outputs", gemv.outputs->size());
   kernel.Long("first_term", gemv.terms->begin);
   kernel.Long("end_term", gemv.terms->end);
   kernel.Long("together", -sharing.together);
-  kernel.Int("conjugated_forms", ConjugatedForms(gemv));
   kernel.Int("lane_bits", Log2(sharing.lanes));
   kernel.Int("splits", static_cast<int32_t>(sharing.splits));
   kernel.Int("chunk", static_cast<int32_t>(sharing.chunk));
   kernel.Batch();
   kernel.body().Text(cl_text::gemv);
   kernel.Launch({group, gemv.outputs->size(), group / sharing.lanes, sharing.splits});
+}
+
+// The elements that a work-group of band.cl holds.
+int64_t BandTile(Type type, const DeviceSpec& device) {
+  return std::min(device.local_bytes, kBandTileBytes) / SizeOf(ComputeTypeOf(type));
+}
+
+// The outputs of one work-group of band.cl, or 0 if the matrix is no long, narrow band.
+int64_t BandSlots(const Gemv& gemv, const DeviceSpec& device) {
+  const StoredMatrix& a = gemv.a;
+  const int64_t width = a.before + a.after + 1;
+  const bool whole = gemv.outputs->begin == 0 && gemv.terms->begin == 0;
+  if (!whole || width < 1 || width > kWidestBand ||
+      std::min(a.lines, a.positions) < 16 * kWidestBand)
+    return 0;
+  const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
+  const int64_t slots = BandTile(a.storage.type, device) / (width | 1) - (within_lines ? 0 : width);
+  if (slots < std::max<int64_t>(width, 32)) return 0;
+  return std::min<int64_t>(slots / 32 * 32, int64_t{4} * GroupSize(device));
+}
+
+void LaunchBand(const Gemv& gemv, int64_t slots, RecipeBuilder& recipe) {
+  const Type type = gemv.a.storage.type;
+  const int64_t units = CeilDiv(gemv.outputs->size(), slots);
+  BlasKernel kernel(recipe, "band", type);
+  DeclareProduct(kernel, gemv, /*sum_only=*/false);
+  kernel.Define("TILE", BandTile(type, recipe.device()));
+  kernel.Define("UNROLL",
+                recipe.device().family == Family::kCpu ? 1 : 64 / SizeOf(ComputeTypeOf(type)));
+  kernel.Int("before", static_cast<int32_t>(gemv.a.before));
+  kernel.Int("after", static_cast<int32_t>(gemv.a.after));
+  kernel.Long("terms", gemv.terms->size());
+  kernel.Int("units", static_cast<int32_t>(units));
+  kernel.Int("slots", static_cast<int32_t>(slots));
+  kernel.body().Text(cl_text::band);
+  kernel.Launch({GroupSize(recipe.device()), units});
 }
 
 Operand AddPartialSums(const Gemv& gemv, int64_t parts, RecipeBuilder& recipe) {
@@ -141,14 +186,14 @@ void Finish(const Gemv& gemv, const Operand& partial, RecipeBuilder& recipe) {
   const int64_t outputs = gemv.outputs->size();
   const int64_t parts = partial.layout.extent(0) / outputs;
   const Gemv sum{.a = {partial, parts, outputs, parts, outputs, outputs},
+                 .y = gemv.y,
                  .alpha = gemv.alpha,
                  .beta = gemv.beta,
                  .outputs = Range{0, outputs},
                  .terms = Range{0, parts}};
   const int group = GroupSize(recipe.device());
   const int most_lanes = PowerOfTwoWithin(group / std::min<int64_t>(outputs, 8), 1, group);
-  LaunchGemv(sum, PartOf(gemv.y, *gemv.outputs),
-             {.lanes = PowerOfTwoWithin(parts / 8, 1, most_lanes), .chunk = parts},
+  LaunchGemv(sum, {.lanes = PowerOfTwoWithin(parts / 8, 1, most_lanes), .chunk = parts},
              /*sum_only=*/true, recipe);
 }
 
@@ -189,24 +234,30 @@ void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
   Gemv product = gemv;
   product.outputs = gemv.outputs.value_or(Range{0, gemv.y.layout.extent(0)});
   product.terms = gemv.terms.value_or(Range{0, gemv.x.layout.extent(0)});
-  const bool mirrored = gemv.mirror != Mirror::kNothing;
-  if (mirrored) product.a = gemv.a.WithoutDiagonal();
+  product.y = PartOf(gemv.y, *product.outputs);
   recipe.AddFlops(
       (IsComplex(gemv.y.type) ? 8.0 : 2.0) * static_cast<double>(product.outputs->size()) *
       static_cast<double>(std::min(product.terms->size(), gemv.a.before + gemv.a.after + 1)));
-  if (mirrored && PlanTiledSymv(product, recipe)) return;
+  if (gemv.mirror != Mirror::kNothing && PlanTiledSymv(product, recipe)) return;
 
-  const Sharing sharing = Share(product, recipe);
-  if (sharing.splits == 1 && !gemv.in_place) {
-    LaunchGemv(product, PartOf(gemv.y, *product.outputs), sharing, /*sum_only=*/false, recipe);
-    return;
+  const int64_t band_slots = BandSlots(product, recipe.device());
+  const Sharing sharing = band_slots > 0 ? Sharing() : Share(product, recipe);
+  const bool direct = sharing.splits == 1;
+  Gemv first = product;
+  if (direct && gemv.in_place) {
+    first.x = recipe.AddTemporary(gemv.x.type, {{{gemv.x.layout.extent(0), 1}}});
+    PlanMap({"copy", {{"y", first.x, Access::kWrite}, {"x", gemv.x}}}, recipe);
+  } else if (!direct) {
+    first.y = AddPartialSums(product, sharing.splits, recipe);
+    first.alpha = Factor::Constant(1);
+    first.beta = Factor::Constant(0);
   }
-  const Operand partial = AddPartialSums(product, sharing.splits, recipe);
-  Gemv parts = product;
-  parts.alpha = Factor::Constant(1);
-  parts.beta = Factor::Constant(0);
-  LaunchGemv(parts, partial, sharing, /*sum_only=*/false, recipe);
-  Finish(product, partial, recipe);
+  if (band_slots > 0) {
+    LaunchBand(first, band_slots, recipe);
+  } else {
+    LaunchGemv(first, sharing, /*sum_only=*/false, recipe);
+  }
+  if (!direct) Finish(product, first.y, recipe);
 }
 
 }  // namespace kiln::blas

@@ -61,6 +61,9 @@ const std::vector<Blas>& LargeProblems() {
       {.routine = kGemv, .m = 3, .n = 70000},
       {.routine = kGemv, .m = 70000, .n = 5},
       {.routine = kGbmv, .m = 3000, .n = 2500, .kl = 70, .ku = 200},
+      {.routine = kGbmv, .m = 2500, .n = 3000, .kl = 9, .ku = 14},
+      {.routine = kHbmv, .n = 2000, .k = 11},
+      {.routine = kTbmv, .n = 4000, .k = 1},
       {.routine = kHemv, .n = 1100},
       {.routine = kHpmv, .n = 700},
       {.routine = kHbmv, .n = 2000, .k = 150},
@@ -126,6 +129,7 @@ TEST(Oclgrind, FindsNoRaceOrOverrun) {
   }
   for (const Blas& blas : std::vector<Blas>{{.routine = kSymv, .n = 270},
                                             {.routine = kTrsv, .n = 270},
+                                            {.routine = kSbmv, .n = 1600, .k = 3},
                                             {.routine = kAxpy, .n = 700},
                                             {.routine = kAsum, .n = 17000}}) {
     EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));

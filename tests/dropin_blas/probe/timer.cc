@@ -41,9 +41,9 @@ void Time(const std::string& routine, int n) {
   const std::function<void()>& call = calls.at(routine);
 
   const double first = Seconds(call, 1);
-  const int repeats = std::max(1, static_cast<int>(2e-3 / Seconds(call, 1)));
-  std::vector<double> rounds;
-  for (double spent = 0; rounds.empty() || (spent < 0.6 && rounds.size() < 41);) {
+  std::vector<double> rounds = {Seconds(call, 1)};
+  const int repeats = std::max(1, static_cast<int>(1e-3 / rounds[0]));
+  for (double spent = rounds[0]; spent < 0.4 && rounds.size() < 41;) {
     rounds.push_back(Seconds(call, repeats));
     spent += rounds.back() * repeats;
   }
