@@ -68,7 +68,7 @@ class Runner {
                           .n = blas_.n,
                           .lda = blas_.ldb,
                           .ldb = blas_.ldc},
-                     {operands[1], c}, {.scalars = {vanishes ? 0 : 1}});
+                     {operands[1], c}, {.scalars = {vanishes ? 0.0 : 1.0}});
     blas_.ldb = blas_.ldc;
     operands[1] = c;
   }
