@@ -3,15 +3,22 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/method_handler.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include <deque>
 
 #include "kernels/core/status.h"
-#include "kiln/v1/kiln.grpc.pb.h"
 #include "proto/local/socket.h"
 #include "server/service/conversation.h"
 
 namespace kiln::service {
 namespace {
 
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::MethodDescriptor;
 using grpc::ServerContext;
 using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
@@ -39,78 +46,59 @@ class CallPeer : public Peer {
   Sender send_;
 };
 
-class Service final : public v1::Kiln::Service {
+// A shorthand's messages are fields of Request and Response, those of Execute aside.
+const FieldDescriptor* FieldOfType(const Descriptor& parent, const Descriptor* type) {
+  for (int i = 0; i < parent.field_count(); ++i) {
+    if (parent.field(i)->message_type() == type) return parent.field(i);
+  }
+  return nullptr;
+}
+
+absl::Status ReadShorthand(const MethodDescriptor& method, RawStream& stream, v1::Request& request,
+                           std::string& data) {
+  v1::ExecuteRequest execute;
+  const FieldDescriptor* field = FieldOfType(*v1::Request::descriptor(), method.input_type());
+  auto* message = field ? v1::Request::GetReflection()->MutableMessage(&request, field) : &execute;
+  grpc::ByteBuffer buffer;
+  grpc::Slice bytes;
+  if (!stream.Read(&buffer) || !buffer.DumpToSingleSlice(&bytes).ok() ||
+      !wire::Parse({reinterpret_cast<const char*>(bytes.begin()), bytes.size()}, *message)) {
+    return Invalid("request", "is malformed");
+  }
+  if (field) return absl::OkStatus();
+
+  auto room = static_cast<int64_t>(local::kMaxMessageBytes);
+  for (const v1::InlineRegion& region : execute.job().regions()) {
+    if (!region.output() || region.bytes() <= 0 || (room -= region.bytes()) >= 0) continue;
+    return Invalid("regions", "Execute returns {} bytes at most; Stream has no such limit",
+                   local::kMaxMessageBytes);
+  }
+  request.mutable_job()->Swap(execute.mutable_job());
+  data.swap(*execute.mutable_data());
+  return absl::OkStatus();
+}
+
+// Every method is served as a stream of raw messages. So a caller is identified before anything of
+// its is read, parsing is bounded, and bulk data need not be copied into strings.
+class Service final : public grpc::Service {
  public:
   Service(Backend& backend, UserOfDescriptor user_of, bool tcp_may_be_anonymous)
       : backend_(backend),
         user_of_(std::move(user_of)),
         tcp_may_be_anonymous_(tcp_may_be_anonymous) {
-    // Stream takes raw messages, so that their data need not be copied into strings.
-    const int index =
-        v1::Request::descriptor()->file()->service(0)->FindMethodByName("Stream")->index();
-    MarkMethodStreamed(
-        index,
-        new grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(
-            [](Service* service, ServerContext* context, RawStream* stream) {
-              return ToGrpc(service->Converse(*context, *stream));
-            },
-            this));
-  }
-
-  grpc::Status Execute(ServerContext* context, const v1::ExecuteRequest* in,
-                       v1::ExecuteResponse* out) override {
-    auto room = static_cast<int64_t>(local::kMaxMessageBytes);
-    for (const v1::InlineRegion& region : in->job().regions()) {
-      if (!region.output() || region.bytes() <= 0 || (room -= region.bytes()) >= 0) continue;
-      return ToGrpc(Invalid("regions", "Execute returns {} bytes at most; Stream has no such limit",
-                            local::kMaxMessageBytes));
+    using namespace grpc::internal;
+    const auto& service = *v1::Request::descriptor()->file()->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      const MethodDescriptor* method = service.method(i);
+      const auto serve = [method](Service* self, ServerContext* context, RawStream* stream) {
+        return ToGrpc(method->client_streaming() ? self->Converse(*context, *stream)
+                                                 : self->Ask(*method, *context, *stream));
+      };
+      paths_.push_back(fmt::format("/{}/{}", service.full_name(), method->name()));
+      AddMethod(new RpcServiceMethod(
+          paths_.back().c_str(), RpcMethod::BIDI_STREAMING,
+          new BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(serve, this)));
     }
-    v1::Request request;
-    *request.mutable_job() = in->job();
-    return Ask(
-        *context, request, {wire::BytesOf(in->data())}, [&](auto&, const wire::Payload& data) {
-          for (const auto& piece : data) {
-            out->mutable_data()->append(reinterpret_cast<const char*>(piece.data()), piece.size());
-          }
-        });
-  }
-
-  grpc::Status Describe(ServerContext* context, const v1::DescribeRequest* in,
-                        v1::Description* out) override {
-    v1::Request request;
-    *request.mutable_describe() = *in;
-    return Ask(*context, request, {},
-               [&](auto& response, auto&) { *out = response.description(); });
-  }
-
-  grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* in,
-                           v1::DeviceList* out) override {
-    v1::Request request;
-    *request.mutable_list_devices() = *in;
-    return Ask(*context, request, {}, [&](auto& response, auto&) { *out = response.devices(); });
-  }
-
-  grpc::Status GetStatus(ServerContext* context, const v1::StatusRequest* in,
-                         v1::DaemonStatus* out) override {
-    v1::Request request;
-    *request.mutable_status() = *in;
-    return Ask(*context, request, {}, [&](auto& response, auto&) { *out = response.status(); });
-  }
-
-  grpc::Status Tune(ServerContext* context, const v1::TuneRequest* in,
-                    grpc::ServerWriter<v1::VariantTiming>* out) override {
-    v1::Request request;
-    *request.mutable_tune() = *in;
-    return Ask(*context, request, {}, [&](auto& response, auto&) {
-      if (response.has_timing()) out->Write(response.timing());
-    });
-  }
-
-  grpc::Status ClearCache(ServerContext* context, const v1::ClearCacheRequest* in,
-                          v1::ClearCacheResponse* /*out*/) override {
-    v1::Request request;
-    *request.mutable_clear_cache() = *in;
-    return Ask(*context, request, {}, [](auto&, auto&) {});
   }
 
  private:
@@ -167,29 +155,40 @@ class Service final : public v1::Kiln::Service {
   }
 
   // A conversation of one request.
-  grpc::Status Ask(ServerContext& context, v1::Request& request, const wire::Payload& data,
-                   const std::function<void(const v1::Response&, const wire::Payload&)>& receive) {
+  absl::Status Ask(const MethodDescriptor& method, ServerContext& context, RawStream& stream) {
+    const FieldDescriptor* field = FieldOfType(*v1::Response::descriptor(), method.output_type());
+    const google::protobuf::Reflection& access = *v1::Response::GetReflection();
     absl::Status result = absl::CancelledError("the client is gone");
-    CallPeer peer(context, [&](const v1::Response& response, auto& output, auto&) {
-      if (!response.has_error()) receive(response, output);
-      if (!response.more()) {
-        result = {static_cast<absl::StatusCode>(response.error().code()),
-                  response.error().message()};
+    // While it is empty, it stands for any empty message.
+    v1::ExecuteResponse collected;
+    CallPeer peer(context, [&](const v1::Response& response, const wire::Payload& data, auto&) {
+      const v1::Error& error = response.error();
+      if (!response.more()) result = {static_cast<absl::StatusCode>(error.code()), error.message()};
+      if (response.has_error()) return true;
+      if (field) {
+        return !access.HasField(response, field) ||
+               stream.Write(wire::Encode(access.GetMessage(response, field), {}));
       }
-      return true;
+      for (const auto& piece : data) {
+        collected.mutable_data()->append(reinterpret_cast<const char*>(piece.data()), piece.size());
+      }
+      return response.more() || stream.Write(wire::Encode(collected, {}));
     });
-    {
-      const auto conversation = Open(context, peer);
-      if (!conversation.ok()) return ToGrpc(conversation.status());
-      (*conversation)->Handle(request, data).IgnoreError();
-      (*conversation)->Finish();
-    }
-    return ToGrpc(result);
+    KILN_ASSIGN_OR_RETURN(auto conversation, Open(context, peer));
+    v1::Request request;
+    std::string data;
+    KILN_RETURN_IF_ERROR(ReadShorthand(method, stream, request, data));
+    conversation->Handle(request, {wire::BytesOf(data)}).IgnoreError();
+    conversation->Finish();
+    conversation.reset();
+    return result;
   }
 
   Backend& backend_;
   const UserOfDescriptor user_of_;
   const bool tcp_may_be_anonymous_;
+  // gRPC keeps pointers to these.
+  std::deque<std::string> paths_;
 };
 
 }  // namespace
