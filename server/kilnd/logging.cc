@@ -1,5 +1,6 @@
 #include "server/kilnd/logging.h"
 
+#include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -36,6 +37,11 @@ void SetUpLogging(const std::string& format, const std::string& level) {
   spdlog::set_formatter(std::move(formatter));
   spdlog::set_level(spdlog::level::from_str(level));
   gpr_set_log_function([](gpr_log_func_args* event) { spdlog::warn("gRPC: {}", event->message); });
+  // Any client can provoke these, with a string that is not UTF-8.
+  google::protobuf::SetLogHandler([](auto level, const char*, int, const std::string& message) {
+    const bool fatal = level == google::protobuf::LOGLEVEL_FATAL;
+    spdlog::log(fatal ? spdlog::level::err : spdlog::level::debug, "protobuf: {}", message);
+  });
 }
 
 }  // namespace kiln::daemon

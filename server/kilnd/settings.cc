@@ -3,10 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
 
 #include "proto/local/socket.h"
 
@@ -86,6 +88,13 @@ std::string DefaultCacheFolder() {
   return "";
 }
 
+// The host's, or the container's limit if that is less.
+int64_t MemoryBytes() {
+  const int64_t host = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  int64_t limit = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, host) : host;
+}
+
 std::map<std::string, double> ParseWeights(const std::vector<std::string>& entries) {
   std::map<std::string, double> weights;
   for (const std::string& entry : entries) {
@@ -147,10 +156,10 @@ void AddDevices(Flags& flags, runtime::Options& runtime) {
 void AddLimits(Flags& flags, schedule::Quotas& quotas, service::Options& service) {
   flags.Group("Limits for each tenant");
   flags.Bytes("max-device-bytes", quotas.device_bytes, "Device memory; by default 90% of a device");
-  flags.Bytes("max-pinned-bytes", quotas.pinned_bytes,
-              "Shared memory; by default 25% of the host's");
-  flags.Bytes("max-inline-bytes", service.inline_bytes,
-              "Data of jobs in flight; by default likewise");
+  quotas.pinned_bytes = service.inline_bytes = MemoryBytes() / 4;
+  flags.Bytes("max-pinned-bytes", quotas.pinned_bytes, "Shared memory")->capture_default_str();
+  flags.Bytes("max-inline-bytes", service.inline_bytes, "Data of jobs in flight")
+      ->capture_default_str();
   flags.Count("max-plans", quotas.plans, "Retained plans");
   flags.Count("max-bakes", quotas.concurrent_bakes, "Plans being compiled; others wait");
   flags.Count("max-sessions", quotas.sessions, "Sessions");

@@ -14,8 +14,6 @@ constexpr char kDrainingMark[] = "kiln.draining";
 // Twice this stays well under the kernel's default limit on a process's mappings.
 constexpr int64_t kMaxSharedRegions = 8192;
 
-int64_t HostBytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
-
 }  // namespace
 
 absl::Status Draining() {
@@ -33,8 +31,7 @@ Backend::Backend(const Options& options, std::unique_ptr<auth::Authenticator> au
       connections("connections", options.streams),
       streams("streams", options.streams),
       shared_regions("shared regions", kMaxSharedRegions),
-      inline_bytes("inline bytes",
-                   options.inline_bytes > 0 ? options.inline_bytes : HostBytes() / 4),
+      inline_bytes("inline bytes", options.inline_bytes),
       engine_(std::move(engine)) {}
 
 absl::StatusOr<std::shared_ptr<Workspace>> Backend::OpenSession(const std::string& tenant) {

@@ -26,7 +26,6 @@ struct Options {
   // These three are for each tenant. All tenants together may hold twice as many streams and bytes.
   double requests_per_second = 0;
   int streams = 2048;
-  // 0: a quarter of the host's memory.
   int64_t inline_bytes = 0;
 
   // Threads that serve rings. 0: one for every eight cores.

@@ -46,6 +46,8 @@ void Configure(const Options& options, grpc::ServerBuilder& builder) {
 // In the order in which they depend on each other.
 struct Server::State {
   void SetHealth(Health health) const {
+    const std::lock_guard lock(health_mutex);
+    if (backend->health == Health::kDeviceLost) return;
     backend->health = health;
     for (const char* name : {"", kServiceName}) {
       grpc->GetHealthCheckService()->SetServingStatus(name, health == Health::kServing);
@@ -62,6 +64,7 @@ struct Server::State {
     return absl::OkStatus();
   }
 
+  mutable std::mutex health_mutex;
   std::vector<std::string> addresses;
   std::unique_ptr<Backend> backend;
   std::shared_ptr<schedule::Session> preloaded;
