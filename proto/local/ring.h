@@ -101,6 +101,8 @@ class RingClient {
   uint32_t written_ = 0;
   uint32_t known_taken_ = 0;
   uint32_t read_ = 0;
+  // Since spinning last paid.
+  uint32_t slow_waits_ = 0;
 };
 
 }  // namespace kiln::local
