@@ -12,7 +12,9 @@ Connection::Connection(LocalLinks links, TokenSource& tokens, std::string token)
 
 Connection::Connection(Dialer& dialer, TokenSource& tokens)
     : dialer_(&dialer), tokens_(tokens), token_(tokens.Get()) {
-  control_ = work_ = dialer.Open(token_).link;
+  Dialer::Call call = dialer.Open(token_);
+  control_ = work_ = std::move(call.link);
+  peer_ = std::move(call.peer);
   v1::Request request;
   request.mutable_open_session();
   session_token_ = control_->Ask(request).session().token();
@@ -59,11 +61,16 @@ std::vector<std::shared_ptr<Link>> Connection::Lanes(size_t count) {
   request.mutable_open_session()->set_join(session_token_);
   while (lanes_tried_ < count) {
     try {
-      const auto link = dialer_->Open(token_, ++lanes_tried_).link;
-      link->Ask(request);
-      lanes_.push_back(link);
+      // Calls take turns among the replicas, and only one of them has the session.
+      constexpr int kMostTurns = 64;
+      Dialer::Call call = dialer_->Open(token_, ++lanes_tried_);
+      for (int turn = 0; call.peer != peer_ && turn < kMostTurns; ++turn) {
+        call = dialer_->Open(token_, lanes_tried_);
+      }
+      call.link->Ask(request);
+      lanes_.push_back(std::move(call.link));
     } catch (const Failure&) {
-      // It reached another replica.
+      // A balancer on the way has chosen another replica.
     }
   }
   return {lanes_.begin(), lanes_.begin() + static_cast<ptrdiff_t>(std::min(count, lanes_.size()))};

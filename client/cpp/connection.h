@@ -51,6 +51,7 @@ class Connection {
   std::shared_ptr<Link> control_;
   std::shared_ptr<Link> work_;
   std::string session_token_;
+  std::string peer_;
   std::mutex mutex_;
   std::string token_;
   std::vector<std::shared_ptr<Link>> lanes_;

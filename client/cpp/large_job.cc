@@ -29,7 +29,7 @@ std::optional<int64_t> StartOf(const HostOperands::Operand& operand, const Regio
   return bytes % kLargestElement == 0 ? std::optional(bytes / element) : std::nullopt;
 }
 
-// The regions that get a buffer. Results that replace inputs stay in shared memory, and the other
+// The regions that get a buffer. Results that replace inputs travel with the job, and the other
 // results with them, so that the caller's inputs change only once nothing can fail any more.
 std::vector<size_t> ChooseRegions(const HostOperands& host) {
   const auto& regions = host.regions();
@@ -87,10 +87,10 @@ void Run(Core& core, JobSpec job, const HostOperands& host, const std::vector<si
 }  // namespace
 
 LargeJob RunThroughBuffers(Core& core, const JobSpec& job) {
-  if (!MayBeLarge(job) || !Retrying(core, [&] { return core.LocalSession(); }))
-    return LargeJob::kDeclined;
+  if (!MayBeLarge(job)) return LargeJob::kDeclined;
   const HostOperands host = Retrying(core, [&] {
-    return HostOperands(core, *job.problem, job.operands, job.options, &core.arrays);
+    Arena* shared = core.LocalSession() ? &core.arrays : nullptr;
+    return HostOperands(core, *job.problem, job.operands, job.options, shared);
   });
   const std::vector<size_t> chosen = ChooseRegions(host);
   if (chosen.empty()) return LargeJob::kDeclined;

@@ -1,4 +1,4 @@
-// Runs a large job on ordinary host arrays without a copy of each in shared memory.
+// Runs a large job on ordinary host arrays without a whole copy of each in the daemon's memory.
 #pragma once
 
 #include "client/cpp/job.h"
@@ -13,7 +13,7 @@ enum class LargeJob : uint8_t {
   kLost,
 };
 
-// The arrays pass in chunks through a little shared memory, to and from temporary device buffers.
+// The arrays pass in chunks, on several threads and connections, to and from temporary buffers.
 LargeJob RunThroughBuffers(Core& core, const JobSpec& job);
 
 }  // namespace kiln::client
