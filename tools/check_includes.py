@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A folder may include itself, the public headers, these, and all that these may include.
 USES = {
     "include/kiln": [],
-    "proto": [],
+    "proto": ["kernels/core"],
     "kernels/signature": [],
     "kernels/core": [],
     "kernels/emit": ["kernels/core"],
@@ -23,14 +23,15 @@ USES = {
     "server/auth": ["kernels/core"],
     "server/metrics": ["server/schedule"],
     "server/service": ["server/metrics", "server/auth", "proto"],
-    "server/kilnd": ["server/service"],
-    "client": ["proto", "kernels/signature"],
+    "server/kilnd": ["server/service", "client/cases"],
+    "client/cases": ["kernels/signature"],
+    "client": ["proto", "client/cases"],
 }
 # The folders that may include each library.
 HOMES = {
     "CL/": ["server/runtime"],
     "server/runtime/opencl.h": ["server/runtime"],
-    "grpc": ["server/service", "server/kilnd", "client"],
+    "grpc": ["server/service", "server/kilnd", "client", "proto"],
     "google/protobuf": ["server/service", "server/kilnd", "client", "proto"],
 }
 

@@ -1,3 +1,4 @@
+#include <SQLiteCpp/SQLiteCpp.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
@@ -81,6 +82,19 @@ class StoreTest : public ::testing::Test {
   const fs::path folder_ = fs::temp_directory_path() / ("kiln-store-" + std::to_string(getpid()));
   const fs::path file_ = folder_ / "store.sqlite";
 };
+
+// What users have on disk. A later format must still open this.
+TEST_F(StoreTest, OpensFormatVersion1) {
+  fs::create_directories(folder_);
+  SQLite::Database(file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE).exec(R"(
+    CREATE TABLE entries (key TEXT PRIMARY KEY, bytes INTEGER, used INTEGER, digest TEXT, value BLOB);
+    INSERT INTO entries VALUES ('H100
+hopper
+gemm', 20, 0,
+      'b94e0adfef1155cec03a322db558fc1369b110d93f61700051915d70e0bf8fea', CAST('wide' AS BLOB));
+    PRAGMA user_version = 1;)");
+  EXPECT_EQ(Store(file_, 1000).WithPrefix("H100\nhopper\n").at("gemm"), "wide");
+}
 
 TEST_F(StoreTest, StaysWithinItsCapacity) {
   Store store(file_, 100'000);

@@ -1,4 +1,4 @@
-// Compiling, caching and tuning, through the daemon.
+// Compiling and caching, through the daemon.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
