@@ -40,7 +40,7 @@ def computed(command, *arrays):
 )
 def test_fft_reads_every_type_and_order(dtype, order):
     x = np.asarray(random_array((2, 3, 6), "i8" if "u" in dtype else dtype), dtype, order)
-    assert_close(computed("fft", x), scipy.fft.fft(x))
+    assert_close(computed("fft", x), scipy.fft.fft(x.astype(x.dtype.newbyteorder("="))))
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
