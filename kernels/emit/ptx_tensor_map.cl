@@ -9,7 +9,7 @@
 PTX void make_tensor_map(global uint* map, local uint* draft, global const void* start, uint length,
                          uint lines, uint items, ulong line_bytes, ulong item_bytes, uint box_lines) {
   draft[get_local_id(0) % 32] = 0;
-  __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+  sync_warp();
   if (get_local_id(0) % 32 == 0) {
     SET_FIELD("global_address", "b64 [%0], %1", "l"(start));
     SET_FIELD("rank", "b32 [%0], %1", "n"(2));
@@ -29,7 +29,7 @@ PTX void make_tensor_map(global uint* map, local uint* draft, global const void*
     SET_FIELD("swizzle_mode", "b32 [%0], %1", "n"(3));
     SET_FIELD("fill_mode", "b32 [%0], %1", "n"(0));
   }
-  __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+  sync_warp();
   __asm__ volatile("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;"
                ::"l"(map), "r"(local_address(draft)) : "memory");
 }

@@ -16,6 +16,7 @@ PTX void copy_async(local void* to, global const void* from, const int bytes, in
 PTX void commit_copies() { __asm__ volatile("cp.async.commit_group;"); }
 #define await_copies(groups_pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(groups_pending) : "memory")
 
+PTX void sync_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 PTX uint shuffle_xor(uint bits, int lanes) {
   __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lanes));
   return bits;

@@ -43,9 +43,7 @@ std::vector<SelfCheck> SelfChecksFor(const DeviceSpec& device) {
   }
   if (architecture == 90) {
     checks.push_back(MakeCheck(kWgmma, "wgmma", 128, {kPtx, kBulkCopy}, device));
-#ifdef KILN_TRY_TENSOR_MAP
     checks.push_back(MakeCheck(kTensorMap, "tensor_map", 32, {kPtx, kBulkCopy, kWgmma}, device));
-#endif
   }
   return checks;
 }

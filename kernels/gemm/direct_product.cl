@@ -5,7 +5,7 @@ if (index >= tiles) return;
 const Tile tile = find_tile(tiling, index);
 if (!tile.is_stored) return;
 const uint item = tile.item;
-const int part = tile.part, g = get_local_id(0) % 32 / 4, t = get_local_id(0) % 4;
+const int part = tile.part, lane = get_local_id(0) % 32, g = lane / 4, t = lane % 4;
 
 long a_rows[FRAGMENTS_M][2], b_columns[FRAGMENTS_N];
 UNROLLED(i, 2 * FRAGMENTS_M) {
@@ -32,5 +32,9 @@ for (long k0 = tile.k_begin; k0 < tile.k_end; k0 += TILE_K) {
   UNROLLED(q, TILE_K / 8) multiply_fragments(sums, x[q], y[q], a_sign, b_sign);
 }
 
-const int first_row = tile.row + g, first_column = tile.column + 2 * t;
-#include "store_sums.cl"
+#ifdef STRIP_ROWS
+local value strips[WARPS][STRIP_SIZE] __attribute__((aligned(16)));
+local value* strip = strips[get_local_id(0) / 32];
+#endif
+const int warp_top = tile.row, warp_left = tile.column;
+#include "store_fragments.cl"

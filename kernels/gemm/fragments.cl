@@ -79,14 +79,11 @@ INLINE void multiply_fragments(Sums sums[FRAGMENTS_M][FRAGMENTS_N], term a[FRAGM
 #endif
 }
 
-// For store_sums.cl.
-#define SUM_ROWS (2 * FRAGMENTS_M)
-#define SUM_COLUMNS (2 * FRAGMENTS_N)
-#define ROW_STEP(i) (8 * (i))
-#define COLUMN_STEP(j) ((j) / 2 * 8 + (j) % 2)
+// For store_fragments.cl.
+#define FRAGMENT_RUN 2
 #define SUM_PART(i, j, part) (real)sums[(i) / 2][(j) / 2].parts[part][(i) % 2 * 2 + (j) % 2]
 #if IS_COMPLEX
-#define SUM(i, j) (value)(SUM_PART(i, j, 0), SUM_PART(i, j, 1))
+#define FRAGMENT(i, j) (value)(SUM_PART(i, j, 0), SUM_PART(i, j, 1))
 #else
-#define SUM(i, j) SUM_PART(i, j, 0)
+#define FRAGMENT(i, j) SUM_PART(i, j, 0)
 #endif

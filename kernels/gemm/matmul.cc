@@ -110,7 +110,10 @@ absl::Status PlanMatmul(const Matmul& matmul, RecipeBuilder& recipe) {
     product.a_nonzero = NonzeroDiagonals(matmul.a);
     product.b_nonzero = NonzeroDiagonals(matmul.b);
   }
-  PlanProduct(std::move(product), workspace);
+  PlanProduct(product, workspace);
+  if (product.a_nonzero.IsBounded() || product.b_nonzero.IsBounded()) {
+    PlanMending(std::move(product), recipe);
+  }
   return absl::OkStatus();
 }
 

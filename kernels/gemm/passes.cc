@@ -6,6 +6,7 @@
 
 #include "kernels/core/types.h"
 #include "kernels/gemm/expand.cl.h"
+#include "kernels/gemm/mend.cl.h"
 #include "kernels/gemm/product_kernel.h"
 #include "kernels/gemm/sum_parts.cl.h"
 
@@ -79,6 +80,32 @@ void PlanSumOfParts(const Product& product, Memory partial_sums, int parts, Reci
   WriteBody(kernel, cl_text::sum_parts);
   kernel.Launch({.group_size = threads,
                  .groups_per_unit = CeilDiv(product.m() * product.n(), threads / lanes)});
+}
+
+void PlanMending(Product product, RecipeBuilder& recipe) {
+  constexpr int kRows = 64;
+  if (product.b_nonzero.IsBounded()) product = product.Transposed();
+  // Read from its last element, an upper triangle is a lower one.
+  if (product.a_nonzero.low == 0) {
+    product.a.layout = product.a.layout.Reversed(0).Reversed(1);
+    product.b.layout = product.b.layout.Reversed(0);
+    product.c.layout = product.c.layout.Reversed(0);
+  }
+  const Type type = product.type();
+  emit::KernelBuilder kernel(recipe, fmt::format("gemm_mend_{}", NameOf(type)));
+  DeclareValues(kernel, type);
+  DeclareFactors(kernel, product);
+  DeclareMatrix(kernel, "c", product.c, Access::kReadWrite, type);
+  kernel.Define("ROWS", kRows);
+  kernel.Long("m", product.m());
+  kernel.Long("n", product.n());
+  kernel.Scalar("alpha", product.alpha, type);
+  kernel.Batch();
+  WriteBody(kernel, cl_text::mend);
+  const int threads = GroupSize(recipe.device());
+  kernel.Launch({.group_size = threads,
+                 .work_per_item = CeilDiv(product.m(), kRows) * product.n(),
+                 .work_per_unit = threads});
 }
 
 }  // namespace kiln::gemm

@@ -12,4 +12,8 @@ Operand PlanExpansion(const Operand& matrix, Type type, Workspace::Use use, Work
 // parts, `partial_sums` may be any memory.
 void PlanSumOfParts(const Product& product, Memory partial_sums, int parts, RecipeBuilder& recipe);
 
+// Follows a product with a triangular factor, and undoes what its zeros made of infinities and
+// NaNs.
+void PlanMending(Product product, RecipeBuilder& recipe);
+
 }  // namespace kiln::gemm

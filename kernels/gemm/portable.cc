@@ -33,8 +33,7 @@ Method CpuMethod(Type type) {
   const Type real = RealOf(ComputeTypeOf(type));
   const TileSize tile{16 * kCpuStripRows, static_cast<int>(512 / SizeOf(ComputeTypeOf(type))), 64};
   const auto plan = [=](const Product& product, Workspace& workspace) {
-    emit::KernelBuilder kernel =
-        StartProductKernel("cpu", product, tile, false, workspace.recipe());
+    emit::KernelBuilder kernel = StartProductKernel("cpu", product, tile, workspace.recipe());
     DeclareFactors(kernel, product);
     const int64_t width = kCpuVectorBytes / SizeOf(real);
     kernel.Define("STRIP", kCpuStripRows);
@@ -50,7 +49,7 @@ Method CpuMethod(Type type) {
 Method TiledMethod(const TiledShape& shape, Type type) {
   const auto plan = [shape](const Product& product, Workspace& workspace) {
     emit::KernelBuilder kernel =
-        StartProductKernel("tiled", product, shape.tile, false, workspace.recipe());
+        StartProductKernel("tiled", product, shape.tile, workspace.recipe());
     DeclareFactors(kernel, product);
     kernel.Define("SUM_ROWS", shape.rows);
     kernel.Define("SUM_COLUMNS", shape.columns);

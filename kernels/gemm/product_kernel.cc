@@ -1,7 +1,9 @@
 #include "kernels/gemm/product_kernel.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "kernels/core/types.h"
@@ -9,6 +11,7 @@
 #include "kernels/emit/operand_access.h"
 #include "kernels/emit/pointwise.h"
 #include "kernels/gemm/find_tile.cl.h"
+#include "kernels/gemm/store_fragments.cl.h"
 #include "kernels/gemm/store_sums.cl.h"
 
 namespace kiln::gemm {
@@ -114,7 +117,7 @@ void DeclareFactors(emit::KernelBuilder& kernel, const Product& product) {
   declare("b", product.b);
 }
 
-void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pairs) {
+void DeclareOutput(emit::KernelBuilder& kernel, const Product& product) {
   const Operand& c = product.c;
   DeclareValues(kernel, product.type());
   // A CPU compiles slowly and tests bounds cheaply, so there one kernel serves both cases.
@@ -133,27 +136,46 @@ void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pai
   kernel.Long("real_diagonal", product.real_diagonal);
   kernel.Long("part_stride", product.part_stride);
   DeclareEpilogue(kernel, product);
-  if (pairs && CanStorePairs(c, product.part_stride, kernel.recipe())) {
-    DeclarePairStore(kernel, c.type);
+}
+
+void DeclareFragmentStore(emit::KernelBuilder& kernel, const Product& product, int rows,
+                          int columns, bool holds_pairs) {
+  kernel.Define("WARP_M", rows);
+  kernel.Define("WARP_N", columns);
+  const Type type = product.c.type;
+  const bool is_narrow = SizeOf(type) == 2;
+  const bool pairs = holds_pairs && CanStorePairs(product.c, product.part_stride, kernel.recipe());
+  if (pairs) DeclarePairStore(kernel, type);
+  if (pairs && !is_narrow) {
+    kernel.Define("STRIP_SIZE", 1);
+    return;
   }
+  const int run = pairs ? 2 : 1;
+  const int strip_columns = std::min(columns, 32 * run);
+  const int strip_rows = IsComplex(type) || strip_columns > 32 || columns > 32 ? 8 : 16;
+  // The padding puts a fragment's rows in different banks.
+  const int pitch = strip_columns + (product.type() == Type::kC128 ? 1 : 8);
+  kernel.Define("SUM_COLUMNS", run);
+  kernel.Define("STRIP_ROWS", strip_rows);
+  kernel.Define("STRIP_COLUMNS", strip_columns);
+  kernel.Define("STRIP_PITCH", pitch);
+  kernel.Define("STRIP_SIZE", strip_rows * pitch);
 }
 
 emit::KernelBuilder StartProductKernel(std::string_view kind, const Product& product, TileSize tile,
-                                       bool pairs, RecipeBuilder& recipe) {
+                                       RecipeBuilder& recipe) {
   emit::KernelBuilder kernel(recipe, fmt::format("gemm_{}_{}", kind, NameOf(product.type())));
-  DeclareOutput(kernel, product, pairs);
+  DeclareOutput(kernel, product);
   DeclareTiles(kernel, product, tile);
   return kernel;
 }
 
 void WriteBody(emit::KernelBuilder& kernel, std::string_view text) {
-  constexpr std::string_view kInclude = "#include \"store_sums.cl\"\n";
-  if (const size_t found = text.find(kInclude); found != std::string_view::npos) {
-    kernel.body().Text(text.substr(0, found));
-    kernel.body().Text(cl_text::store_sums);
-    text.remove_prefix(found + kInclude.size());
-  }
-  kernel.body().Text(text);
+  const std::string fragments = absl::StrReplaceAll(
+      std::string(text),
+      {{"#include \"store_fragments.cl\"\n", std::string(cl_text::store_fragments)}});
+  kernel.body().Text(absl::StrReplaceAll(
+      fragments, {{"#include \"store_sums.cl\"\n", std::string(cl_text::store_sums)}}));
 }
 
 }  // namespace kiln::gemm

@@ -31,16 +31,20 @@ void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const O
 // A_FACTOR(index) and B_FACTOR(index) apply them, so that conjugation needs no kernel of its own.
 void DeclareFactors(emit::KernelBuilder& kernel, const Product& product);
 
-// All that store_sums.cl needs. With `pairs`, it may store neighbouring columns as one vector, by
-// PTX.
-void DeclareOutput(emit::KernelBuilder& kernel, const Product& product, bool pairs = false);
+// All that store_sums.cl needs.
+void DeclareOutput(emit::KernelBuilder& kernel, const Product& product);
+
+// What store_fragments.cl needs besides, for warps of rows x columns sums, and STRIP_SIZE: the
+// values of local memory that each takes. `holds_pairs`: a lane has neighbouring columns.
+void DeclareFragmentStore(emit::KernelBuilder& kernel, const Product& product, int rows,
+                          int columns, bool holds_pairs);
 
 // A kernel with its output, TILE_M, TILE_N, TILE_K, `tiling`, the number of `tiles` in the launch,
 // and find_tile.cl.
 emit::KernelBuilder StartProductKernel(std::string_view kind, const Product& product, TileSize tile,
-                                       bool pairs, RecipeBuilder& recipe);
+                                       RecipeBuilder& recipe);
 
-// Writes a kernel's body, with store_sums.cl in place of the line that includes it.
+// Writes a kernel's body, with each store_*.cl in place of the line that includes it.
 void WriteBody(emit::KernelBuilder& kernel, std::string_view text);
 
 }  // namespace kiln::gemm

@@ -3,9 +3,13 @@
 #define SLICES (TILE_K / MMA_K)
 #define A_FORM TILE_M, A_BY_TERMS, A_VECTOR
 #define B_FORM TILE_N, B_BY_TERMS, B_VECTOR
-local element a_panels[STAGES][PANEL_SIZE(TILE_M, A_BY_TERMS)] __attribute__((aligned(128)));
-local element b_panels[STAGES][PANEL_SIZE(TILE_N, B_BY_TERMS)] __attribute__((aligned(128)));
-const int warp = get_local_id(0) / 32;
+local union {
+  struct { element a[PANEL_SIZE(TILE_M, A_BY_TERMS)], b[PANEL_SIZE(TILE_N, B_BY_TERMS)]; } panels[STAGES];
+  value strips[THREADS / 32][STRIP_SIZE];
+} memory __attribute__((aligned(128)));
+#define A_PANEL(stage) memory.panels[stage].a
+#define B_PANEL(stage) memory.panels[stage].b
+const int warp = get_local_id(0) / 32, lane = get_local_id(0) % 32;
 const int warp_row = warp % (TILE_M / WARP_M) * WARP_M, warp_column = warp / (TILE_M / WARP_M) * WARP_N;
 
 #ifdef ONLY_UNSPLIT_ITEMS
@@ -29,14 +33,14 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
 #define START_PANELS(stage, step)                                                       \
   if ((step) < tile.steps) {                                                            \
     const int terms = (step) + 1 < tile.steps ? TILE_K : last_terms;                    \
-    start_panel(a_panels[stage], a_held, &a_source, terms, A_FORM);                     \
-    start_panel(b_panels[stage], b_held, &b_source, terms, B_FORM);                     \
+    start_panel(A_PANEL(stage), a_held, &a_source, terms, A_FORM);                     \
+    start_panel(B_PANEL(stage), b_held, &b_source, terms, B_FORM);                     \
   }                                                                                     \
   commit_copies();
 #define FINISH_PANELS(stage, step)                 \
   if ((step) < tile.steps) {                       \
-    finish_panel(a_panels[stage], a_held, A_FORM); \
-    finish_panel(b_panels[stage], b_held, B_FORM); \
+    finish_panel(A_PANEL(stage), a_held, A_FORM); \
+    finish_panel(B_PANEL(stage), b_held, B_FORM); \
   }
 #pragma unroll 1
   for (int step = 0; step < STAGES - 1; ++step) {
@@ -49,7 +53,7 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   barrier(CLK_LOCAL_MEM_FENCE);
 
   term x[2][FRAGMENTS_M][A_TERMS], y[2][FRAGMENTS_N][B_TERMS];
-  load_fragments(x[0], y[0], a_panels[0], b_panels[0], warp_row, warp_column, 0);
+  load_fragments(x[0], y[0], A_PANEL(0), B_PANEL(0), warp_row, warp_column, 0);
   int stage = 0, free_stage = STAGES - 1;
 #pragma unroll 1
   for (int step = 0; step < tile.steps; ++step) {
@@ -61,7 +65,7 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
         free_stage = stage;
         stage = stage == STAGES - 1 ? 0 : stage + 1;
       }
-      load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], a_panels[stage], b_panels[stage], warp_row,
+      load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], A_PANEL(stage), B_PANEL(stage), warp_row,
                      warp_column, (slice + 1) % SLICES * MMA_K);
       multiply_fragments(sums, x[slice % 2], y[slice % 2], a_sign, b_sign);
       if (slice == 0) {
@@ -70,8 +74,10 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
     }
   }
 
-  const int part = tile.part;
-  const int first_row = tile.row + warp_row + get_local_id(0) % 32 / 4;
-  const int first_column = tile.column + warp_column + get_local_id(0) % 4 * 2;
-#include "store_sums.cl"
+#ifdef STRIP_ROWS
+  local value* strip = memory.strips[warp];
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+  const int part = tile.part, warp_top = tile.row + warp_row, warp_left = tile.column + warp_column;
+#include "store_fragments.cl"
 }

@@ -70,17 +70,15 @@ emit::KernelBuilder StartWarpKernel(std::string_view kind, const Product& produc
   const bool pairs = shape.mma_k == 16;
   // TF32 holds every f16 and bf16 exactly.
   const bool tf32 = !pairs && (TakesTf32(product) || IsNarrow(product));
-  emit::KernelBuilder kernel =
-      StartProductKernel(fmt::format("{}{}", kind, TakesTf32(product) ? "_tf32" : ""), product,
-                         shape.tile, true, recipe);
+  emit::KernelBuilder kernel = StartProductKernel(
+      fmt::format("{}{}", kind, TakesTf32(product) ? "_tf32" : ""), product, shape.tile, recipe);
   DeclareFactors(kernel, product);
   kernel.Include(emit::PtxFunctions(Capability::kPtx));
   kernel.Include(emit::PtxFunctions(Capability::kMma));
   if (pairs) kernel.Define("MMA_OF_PAIRS", fmt::format("mma_{}", NameOf(product.type())));
   if (tf32) kernel.Define("MMA_TF32", 1);
   kernel.Define("MMA_K", shape.mma_k);
-  kernel.Define("WARP_M", shape.warp_m);
-  kernel.Define("WARP_N", shape.warp_n);
+  DeclareFragmentStore(kernel, product, shape.warp_m, shape.warp_n, true);
   kernel.Include(cl_text::fragments);
   return kernel;
 }

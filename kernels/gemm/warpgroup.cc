@@ -40,7 +40,7 @@ struct WarpgroupShape {
 constexpr WarpgroupShape kNarrowShapes[] = {
     {128, 256, 4}, {128, 128, 6}, {128, 64, 8}, {64, 128, 4}, {64, 64, 6}};
 constexpr WarpgroupShape kSplitShapes[] = {
-    {128, 128, 4, 3}, {128, 64, 6, 3}, {64, 128, 3, 3}, {64, 64, 4, 3}};
+    {128, 128, 4, 3}, {128, 64, 5, 3}, {64, 128, 2, 3}, {64, 64, 4, 3}};
 
 // The panels of one item.
 struct Panels {
@@ -117,8 +117,8 @@ void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspac
   const std::string_view kind = split                  ? "wgmma_split"
                                 : shape.by_tensor_maps ? "wgmma_mapped"
                                                        : "wgmma";
-  emit::KernelBuilder kernel =
-      StartProductKernel(kind, product, tile, !IsComplex(product.type()), recipe);
+  emit::KernelBuilder kernel = StartProductKernel(kind, product, tile, recipe);
+  DeclareFragmentStore(kernel, product, 16, tile.n, !IsComplex(product.type()));
   DeclareShape(kernel, shape);
   kernel.Define("STAGES", shape.stages);
   kernel.Include(emit::PtxFunctions(Capability::kBulkCopy));

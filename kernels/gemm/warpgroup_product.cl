@@ -4,8 +4,9 @@
 #define A_PLANE (TILE_M * CHUNKS)
 #define B_PLANE (WIDTH * CHUNKS)
 local uint4 panels[STAGES][PLANES * (A_PLANE + B_PLANE)] __attribute__((aligned(1024)));
+local value strips[4 * GROUPS][STRIP_SIZE] __attribute__((aligned(16)));
 local ulong filled[STAGES], emptied[STAGES];
-const int warp = get_local_id(0) / 32, lane = get_local_id(0) % 32;
+const int warp = uniform_of_warp(get_local_id(0) / 32), lane = get_local_id(0) % 32;
 if (get_local_id(0) < STAGES) {
   init_mbarrier(&filled[lane], 1);
   init_mbarrier(&emptied[lane], 4 * GROUPS);
@@ -65,7 +66,7 @@ if (warp == 4 * GROUPS) {
 }
 
 // A slice is 16 terms. Its distance from the next, like a plane's, counts units of 16 bytes.
-const int group = uniform_of_warp(warp / 4);
+const int group = warp / 4;
 #ifdef BY_TENSOR_MAPS
 const uint2 a_first = describe_factor(panels[0] + group * 512, A_BY_TERMS ? 16 : 8192, 1024, true);
 const uint2 b_first = describe_factor(panels[0] + A_PLANE, B_BY_TERMS ? 16 : 8192, 1024, true);
@@ -89,21 +90,24 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   UNROLLED(e, WIDTH / 2) sums[e] = 0;
 #if PLANES == 1
   UNROLLED(e, WIDTH / 2) pin(sums[e]);
-  int busy_stage = 0;
+  // With the last wait inside this branch, no sum is copied while the tensor cores still own it.
+  if (tile.steps > 0) {
+    int step = 0, busy_stage = 0;
 #pragma unroll 1
-  for (int step = 0; step < tile.steps; ++step) {
-    await_phase(&filled[stage], phase);
-    begin_wgmma();
-    UNROLLED(slice, CHUNKS / 2) MULTIPLY(sums, 0, 0, slice, 1);
-    commit_wgmma();
-    await_wgmma(1);
-    if (step > 0 && lane == 0) arrive(&emptied[busy_stage]);
-    busy_stage = stage;
-    NEXT_STAGE();
+    do {
+      await_phase(&filled[stage], phase);
+      begin_wgmma();
+      UNROLLED(slice, CHUNKS / 2) MULTIPLY(sums, 0, 0, slice, 1);
+      commit_wgmma();
+      await_wgmma(1);
+      if (step > 0 && lane == 0) arrive(&emptied[busy_stage]);
+      busy_stage = stage;
+      NEXT_STAGE();
+    } while (++step < tile.steps);
+    await_wgmma(0);
+    UNROLLED(e, WIDTH / 2) pin(sums[e]);
+    if (lane == 0) arrive(&emptied[busy_stage]);
   }
-  await_wgmma(0);
-  if (tile.steps > 0 && lane == 0) arrive(&emptied[busy_stage]);
-  UNROLLED(e, WIDTH / 2) pin(sums[e]);
 #else
   // The tensor cores truncate as they add. So they sum only one step, the smallest products first,
   // and ordinary additions gather the steps.
@@ -133,18 +137,14 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
 #endif
 
   const uint item = tile.item;
-  const int part = tile.part, first_row = tile.row + 16 * warp + lane / 4;
-#define SUM_ROWS 2
-#define SUM_COLUMNS (TILE_N / 4)
-#define ROW_STEP(i) (8 * (i))
+  const int part = tile.part, warp_top = tile.row + 16 * warp, warp_left = tile.column;
+  local value* strip = strips[warp];
 #if IS_COMPLEX
-  const int first_column = tile.column + lane % 4;
-#define COLUMN_STEP(j) (4 * (j))
-#define SUM(i, j) (value)(sums[4 * (j) + 2 * (i)], sums[4 * (j) + 2 * (i) + 1])
+#define FRAGMENT_RUN 1
+#define FRAGMENT(i, j) (value)(sums[4 * (j) + 2 * (i)], sums[4 * (j) + 2 * (i) + 1])
 #else
-  const int first_column = tile.column + lane % 4 * 2;
-#define COLUMN_STEP(j) ((j) / 2 * 8 + (j) % 2)
-#define SUM(i, j) sums[(j) / 2 * 4 + 2 * (i) + (j) % 2]
+#define FRAGMENT_RUN 2
+#define FRAGMENT(i, j) sums[(j) / 2 * 4 + 2 * (i) + (j) % 2]
 #endif
-#include "store_sums.cl"
+#include "store_fragments.cl"
 }

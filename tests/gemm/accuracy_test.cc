@@ -109,6 +109,23 @@ TEST_P(TrueF32Test, NormalFactorsGiveSubnormalResults) {
 
 INSTANTIATE_TEST_SUITE_P(Gemm, TrueF32Test, ::testing::Values("sgemm", "cgemm"));
 
+TEST(TriangularProductTest, ANanReachesOnlyTheRowsThatItIsMultipliedInto) {
+  constexpr int64_t kRow = 70;
+  for (const char* problem : {"strmm 150x9", "ctrmm 150x9 upper"}) {
+    Level3 call(problem);
+    const Matrix finite = call.Run(SharedClient());
+    call.b.Set(kRow, 4, NAN);
+    const Matrix result = call.Run(SharedClient());
+    for (int64_t i = 0; i < result.rows(); ++i) {
+      if (call.blas.uplo == Triangle::kLower ? i >= kRow : i <= kRow) {
+        ASSERT_TRUE(std::isnan(result.At(i, 4).real())) << problem << ", row " << i;
+      } else {
+        ASSERT_LT(std::abs(result.At(i, 4) - finite.At(i, 4)), 1e-4) << problem << ", row " << i;
+      }
+    }
+  }
+}
+
 // Multiplying by inverted blocks would leave a residual as large as their condition number. That of
 // a random triangle grows exponentially, and b = a * x keeps the solution's size from hiding it.
 TEST(SolveTest, AnIllConditionedTriangleLeavesASmallResidual) {
