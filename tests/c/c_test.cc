@@ -200,7 +200,7 @@ TEST_F(CApi, BadCallsNameTheirCauseAndChangeNothing) {
     EXPECT_EQ(status, KILN_STATUS_INVALID_VALUE);
     EXPECT_THAT(kilnGetLastMessage(), HasSubstr(cause));
   };
-  expect_invalid(kilnSscal(handle_, 4, &kZero, x + 13, 6), "x: ");
+  expect_invalid(kilnSscal(handle_, 4, &kZero, x + 13, 6), "(x): ");
   expect_invalid(kilnSscal(handle_, 1, &kZero, host.data(), 1), "kilnMalloc");
   expect_invalid(kilnSscal(handle_, 1, nullptr, x, 1), "null");
   expect_invalid(kilnSgemv(handle_, KILN_OP_N, 3, 3, &kOne, x, 2, x, 1, &kZero, x + 20, 1),

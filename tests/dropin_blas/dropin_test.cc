@@ -25,13 +25,18 @@ Outcome RunWith(const Daemon& daemon, const std::string& command) {
 
 int64_t Jobs(const Daemon& daemon) { return daemon.Connect().Status().total.jobs_completed; }
 
+// It holds the testers and the reference BLAS.
+std::string NetlibFolder() {
+  const char* setting = std::getenv("KILN_NETLIB_FOLDER");
+  return Quoted(setting != nullptr ? setting : NETLIB_FOLDER) + "/";
+}
+
 // A precision's letter, a level, and whether the interface is CBLAS.
 class Netlib : public testing::TestWithParam<std::tuple<char, int, bool>> {};
 
 TEST_P(Netlib, TesterPassesWithNoOtherBlas) {
   const auto [letter, number, cblas] = GetParam();
-  const char* setting = std::getenv("KILN_NETLIB_FOLDER");
-  const std::string folder = Quoted(setting != nullptr ? setting : NETLIB_FOLDER) + "/";
+  const std::string folder = NetlibFolder();
   const std::string type(1, letter);
   const std::string level = std::to_string(number);
   std::string command = folder + (cblas ? "x" + type + "cblat" + level : "xblat" + level + type);
@@ -67,6 +72,25 @@ TEST(DropIn, LeavesCallsThatCannotGainToTheNextBlas) {
   EXPECT_EQ(RunWith(daemon, Probe("KILN_OFFLOAD=none", "large")).text, "done\n");
   EXPECT_EQ(RunWith(daemon, Program("blas_probe_linked") + " small").text, "done\n");
   EXPECT_EQ(Jobs(daemon), 0);
+}
+
+// A good BLAS would be left with these calls.
+TEST(DropIn, LearnsThatTheNextBlasIsSlow) {
+  const Daemon daemon({.flags = {"--family=gpu"}});
+  std::string steps;
+  for (int call = 0; call < 12; ++call) steps += " medium";
+  const std::string command = Probe("KILN_NEXT_BLAS=" + NetlibFolder() + "libblas.so.3", steps);
+  // The first run may end before its kernels are compiled.
+  for (int run = 0; run < 10 && Jobs(daemon) == 0; ++run) {
+    ASSERT_EQ(RunWith(daemon, command).text, "done\n");
+  }
+  EXPECT_GT(Jobs(daemon), 0);
+}
+
+TEST(DropIn, StreamsLargeOperands) {
+  const int64_t before = Jobs(SharedDaemon());
+  EXPECT_EQ(RunWith(SharedDaemon(), Probe("KILN_OFFLOAD=all", "stream")).text, "done\n");
+  EXPECT_EQ(Jobs(SharedDaemon()) - before, 2);
 }
 
 TEST(DropIn, ServesALinkedProgramAlone) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "client/dropin/blas/next.h"
@@ -19,6 +20,12 @@ constexpr double kRemoteBytesPerSecond = 0.5e9;
 constexpr double kCompileSeconds = 1;
 constexpr double kNewBytesPerSecond = 1.5e9;
 
+// What a good BLAS reaches on one core. Too high a figure only forgoes a gain.
+constexpr double kDoubleFlopsPerCore = 60e9;
+// The first calls also start threads and touch new memory.
+constexpr int kHostCallsToTrust = 3;
+// Of a call's time on the host: what it may spend waiting for a plan that is probably cached.
+constexpr double kWaitingShare = 0.04;
 constexpr int kMaxMisses = 3;
 constexpr std::chrono::seconds kRetryAfter{30};
 // Up to this size the client's own staging serves.
@@ -63,27 +70,43 @@ Link::Kind Link::KindOf(const PackedCall& call) {
           size_class(blas.k)};
 }
 
+double Link::HostSeconds(const PackedCall& call, double flops) {
+  static const double cores = std::max(std::thread::hardware_concurrency(), 1U);
+  const bool single = call.blas().type == Type::kF32 || call.blas().type == Type::kC64;
+  const std::scoped_lock lock(mutex_);
+  const Experience& known = kinds_[KindOf(call)];
+  if (known.host_calls >= kHostCallsToTrust) return flops / known.best_host_rate;
+  return flops / (cores * kDoubleFlopsPerCore * (single ? 2 : 1));
+}
+
+void Link::NoteHostCall(const Kind& kind, double flops_per_second) {
+  const std::scoped_lock lock(mutex_);
+  Experience& known = kinds_[kind];
+  known.host_calls = std::min(known.host_calls + 1, kHostCallsToTrust);
+  known.best_host_rate = std::max(known.best_host_rate, flops_per_second);
+}
+
 bool Link::Pays(const PackedCall& call, double host_seconds) {
   const Kind kind = KindOf(call);
   const size_t bytes = call.block_bytes();
   std::unique_lock lock(mutex_);
+  const Experience& known = kinds_[kind];
   const auto gain = [&] {
     return host_seconds - kJobSeconds -
            static_cast<double>(call.moved_bytes()) /
                (local_ ? kLocalBytesPerSecond : kRemoteBytesPerSecond);
   };
-  const auto ready = [&] {
-    const auto found = misses_.find(kind);
-    return found != misses_.end() && found->second < kMaxMisses && gain() > 0;
-  };
-  if (!accelerated_ || gain() <= 0) return false;
-  if (misses_.contains(kind) && (!ready() || block_.size() >= bytes)) return ready();
+  const auto promising = [&] { return accelerated_ && known.misses < kMaxMisses && gain() > 0; };
+  if (!promising()) return false;
+  if (known.baked && block_.size() >= bytes) return true;
 
-  if (gain() > kCompileSeconds + static_cast<double>(bytes) / kNewBytesPerSecond) {
+  const double setup_seconds =
+      (known.baked ? 0 : kCompileSeconds) + static_cast<double>(bytes) / kNewBytesPerSecond;
+  if (gain() > setup_seconds) {
     lock.unlock();
     Prepare(call.blas(), call.options(), kind, bytes);
     lock.lock();
-    return ready();
+    return known.baked && promising();
   }
   if (preparing_.valid() &&
       preparing_.wait_for(Clock::duration::zero()) == std::future_status::timeout) {
@@ -96,11 +119,16 @@ bool Link::Pays(const PackedCall& call, double host_seconds) {
     Link& link = OfThisProcess();
     std::unique_lock exiting(link.mutex_);
     link.accelerated_ = false;
-    const std::future<void> last = std::move(link.preparing_);
+    const std::shared_future<void> last = link.preparing_;
     exiting.unlock();
+    if (last.valid()) last.wait();
   });
   static_cast<void>(registered);
-  return false;
+  const std::shared_future<void> preparing = preparing_;
+  lock.unlock();
+  preparing.wait_for(std::chrono::duration<double>(kWaitingShare * host_seconds));
+  lock.lock();
+  return known.baked && block_.size() >= bytes && promising();
 }
 
 void Link::Prepare(const Blas& blas, const JobOptions& options, Kind kind, size_t bytes) {
@@ -115,7 +143,7 @@ void Link::Prepare(const Blas& blas, const JobOptions& options, Kind kind, size_
     const std::scoped_lock lock(mutex_);
     accelerated_ = accelerated_ && accelerated;
     local_ = local;
-    if (accelerated) misses_.try_emplace(kind, 0);
+    kinds_[kind].baked = accelerated;
   } catch (const std::exception& error) {
     NoteFailure(error);
     const std::scoped_lock lock(mutex_);
@@ -158,7 +186,7 @@ void Link::Run(const PackedCall& call, double host_seconds) {
   KeepBlock(std::move(block));
   if (host_seconds == 0) return;
   const std::scoped_lock lock(mutex_);
-  int& misses = misses_[KindOf(call)];
+  int& misses = kinds_[KindOf(call)].misses;
   misses = taken.count() > host_seconds ? misses + 1 : 0;
 }
 
@@ -170,6 +198,18 @@ void Link::NoteFailure(const std::exception& error) {
   if (std::exchange(said_.at(lost ? 1 : 0), true)) return;
   Say(std::string(lost ? "the daemon is out of reach" : "the daemon could not run a call") +
       ", so the next BLAS takes over: " + error.what());
+}
+
+void HostStopwatch::Start(Link& link, const PackedCall& call, double flops) {
+  link_ = &link;
+  kind_ = Link::KindOf(call);
+  flops_ = flops;
+  start_ = Link::Clock::now();
+}
+
+void HostStopwatch::Stop() const {
+  link_->NoteHostCall(kind_,
+                      flops_ / std::chrono::duration<double>(Link::Clock::now() - start_).count());
 }
 
 }  // namespace kiln::dropin

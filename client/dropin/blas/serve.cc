@@ -2,18 +2,14 @@
 
 #include <cstdlib>
 #include <string>
-#include <thread>
 
 #include "client/dropin/blas/faults.h"
-#include "client/dropin/blas/link.h"
 
 namespace kiln::dropin {
 namespace {
 
 enum class Mode : uint8_t { kAuto, kAll, kNone };
 
-// What a good BLAS reaches on one core. Too high a figure only forgoes a gain.
-constexpr double kDoubleFlopsPerCore = 60e9;
 // No job is quicker than the host is with this much.
 constexpr double kLeastFlops = 2e7;
 
@@ -41,14 +37,9 @@ double Flops(const Blas& blas) {
   return IsComplex(blas.type) ? 4 * flops : flops;
 }
 
-double HostSeconds(const Blas& blas) {
-  static const double cores = std::max(std::thread::hardware_concurrency(), 1U);
-  const bool single = blas.type == Type::kF32 || blas.type == Type::kC64;
-  return Flops(blas) / (cores * kDoubleFlopsPerCore * (single ? 2 : 1));
-}
-
 // `optional`: only if that is quicker.
-bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional) {
+bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional,
+             HostStopwatch& stopwatch) {
   if (const int position = FirstFault(arguments.blas, symbol); position != 0) {
     if (optional) return false;
     ReportFault(symbol, position);
@@ -59,8 +50,11 @@ bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional
   if (!alone && !link.Reachable()) return false;
   try {
     const PackedCall call(arguments);
-    const double host_seconds = optional ? HostSeconds(arguments.blas) : 0;
-    if (optional && (call.options().scalars[0] == 0.0 || !link.Pays(call, host_seconds))) {
+    if (optional && call.options().scalars[0] == 0.0) return false;
+    const double flops = Flops(arguments.blas);
+    const double host_seconds = optional ? link.HostSeconds(call, flops) : 0;
+    if (optional && !link.Pays(call, host_seconds)) {
+      stopwatch.Start(link, call, flops);
       return false;
     }
     link.Run(call, host_seconds);
@@ -76,12 +70,13 @@ bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional
 
 }  // namespace
 
-bool Serve(const routines::Arguments& arguments, Symbol& symbol) noexcept {
+bool Serve(const routines::Arguments& arguments, Symbol& symbol,
+           HostStopwatch& stopwatch) noexcept {
   static const Mode mode = ReadMode();
   const bool optional = mode != Mode::kAll && symbol.Next() != nullptr;
   if (optional && (mode == Mode::kNone || Flops(arguments.blas) < kLeastFlops)) return false;
   try {
-    return Offload(arguments, symbol, optional);
+    return Offload(arguments, symbol, optional, stopwatch);
   } catch (const std::exception& error) {
     Stop(error.what());
   }

@@ -88,13 +88,14 @@ void Read(Field& field, const int* size) {
 // Runs a call here if it should, and otherwise in the next BLAS. `first_index` is 1 in Fortran.
 template <typename Result, typename... Parameters>
 Result Dispatch(Arguments& arguments, Symbol& symbol, int first_index, Parameters... parameters) {
+  HostStopwatch stopwatch;
   if constexpr (std::is_void_v<Result>) {
-    if (Serve(arguments, symbol)) return;
+    if (Serve(arguments, symbol, stopwatch)) return;
   } else {
     std::conditional_t<std::is_integral_v<Result>, int64_t, Result> result{};
     arguments.AddArray(&result);
     arguments.blas.result_type = TypeOf<Result>();
-    if (Serve(arguments, symbol)) {
+    if (Serve(arguments, symbol, stopwatch)) {
       if constexpr (std::is_integral_v<Result>) {
         if (arguments.blas.n > 0 && arguments.blas.incx > 0) result += first_index;
       }

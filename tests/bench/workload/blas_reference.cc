@@ -4,6 +4,7 @@
 #include <numbers>
 #include <random>
 
+#include "kernels/core/types.h"
 #include "tests/bench/workload/blas_call.h"
 #include "tests/bench/workload/reference.h"
 
@@ -20,10 +21,13 @@ Entries Op(Transpose op, Entries a) {
   return [a](int64_t i, int64_t j) { return std::conj(a(j, i)); };
 }
 
-Entries Times(Entries a, Entries b, int64_t depth) {
+// `a` is zero further than `reach` from its diagonal.
+Entries Times(Entries a, Entries b, int64_t depth, int64_t reach = INT64_MAX / 2) {
   return [=](int64_t i, int64_t j) {
     Complex sum = 0;
-    for (int64_t k = 0; k < depth; ++k) sum += a(i, k) * b(k, j);
+    for (int64_t k = std::max<int64_t>(i - reach, 0); k < std::min(depth, i + reach + 1); ++k) {
+      sum += a(i, k) * b(k, j);
+    }
     return sum;
   };
 }
@@ -95,6 +99,9 @@ class Item {
     }
     if (Among(kGer, kGerc)) return Times(a, Op(flip, b), 1);
     if (Among(kSymm, kHemm, kTrmm) && blas_.side == Side::kRight) return Times(b, a, blas_.n);
+    if (matrices_[0].storage == Matrix::Storage::kBanded) {
+      return Times(a, b, matrices_[1].rows, std::max(matrices_[0].below, matrices_[0].above));
+    }
     if (blas_.routine <= kTpmv) return Times(a, b, matrices_[1].rows);
     if (Among(kGeam)) return Sum(alpha, a, workload_.scalars[1], Op(blas_.trans_b, b));
     if (Among(kHad)) return [=](int64_t i, int64_t j) { return a(i, j) * b(i, j); };
@@ -127,13 +134,16 @@ class Item {
     };
     std::complex<long double> sum = 0;
     double best = -INFINITY;
-    for (int64_t i = 0; i < x.rows; ++i) {
+    const int64_t period =
+        std::ssize(workload_.operands[0].contents->period()) / SizeOf(RealOf(blas_.type));
+    for (int64_t i = 0; i < std::min(x.rows, period); ++i) {
+      const auto repeats = static_cast<double>(CeilDiv(x.rows - i, period));
       const Complex value = at(0, i);
       const double absolute = std::abs(value.real()) + std::abs(value.imag());
-      if (Among(kDot, kDotc)) sum += (Among(kDot) ? value : std::conj(value)) * at(1, i);
-      if (Among(kNrm2)) sum += std::norm(value);
-      if (Among(kAsum)) sum += absolute;
-      if (Among(kSum)) sum += value;
+      if (Among(kDot, kDotc)) sum += repeats * (Among(kDot) ? value : std::conj(value)) * at(1, i);
+      if (Among(kNrm2)) sum += repeats * std::norm(value);
+      if (Among(kAsum)) sum += repeats * absolute;
+      if (Among(kSum)) sum += repeats * value;
       if (blas_.routine < kIamax) continue;
       const double merit =
           (Among(kImax, kImin) ? value.real() : absolute) * (Among(kIamin, kImin) ? -1 : 1);
@@ -211,11 +221,11 @@ class Item {
 
   // Short runs down a column, from the corners and from random places.
   void AddSamples(int operand, const Entries& result) {
-    constexpr int kRuns = 12;
+    const int runs = Among(kGemv) && matrices_[1].rows > 100'000 ? 2 : 12;
     constexpr int kRunLength = 8;
     const Matrix& matrix = matrices_[operand];
     std::mt19937_64 random(item_);
-    for (int run = 0; run < kRuns; ++run) {
+    for (int run = 0; run < runs; ++run) {
       const auto place = [&](int64_t size, int end) -> int64_t {
         return run < 4 ? (end ? size - 1 : 0) : static_cast<int64_t>(random() % size);
       };

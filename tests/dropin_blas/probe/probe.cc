@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
@@ -75,6 +76,21 @@ void BesideNeighbours() {
   Expect(c[1] == 20, "the update");
 }
 
+// Operands that travel in pieces, which end within lines: one updated, and one only written.
+void StreamLargeOperands() {
+  const int n = 2600;
+  const int ld = n + 3;
+  std::vector<double> x(n);
+  std::iota(x.begin(), x.end(), 1);
+  std::vector<double> a(static_cast<size_t>(ld) * n, 1);
+  std::vector<double> b(a.size(), -1);
+  cblas_dsyr(CblasColMajor, CblasUpper, n, 1, x.data(), 1, a.data(), ld);
+  cblas_dcopy(ld * n, a.data(), 1, b.data(), 1);
+  for (int j = 0; j < n; ++j) {
+    for (int i = 0; i < ld; ++i) Expect(b[j * ld + i] == 1 + (i <= j ? x[i] * x[j] : 0), "a piece");
+  }
+}
+
 void MisuseDgemv() {
   const int two = 2;
   const int one = 1;
@@ -89,8 +105,10 @@ int main(int argc, char** argv) {
   for (const std::string& step : std::vector<std::string>(argv + 1, argv + argc)) {
     if (step == "small") Multiply(8, 2);
     if (step == "large") Multiply(700, 2);
+    if (step == "medium") Multiply(300, 2);
     if (step == "fork") Fork();
     if (step == "neighbours") BesideNeighbours();
+    if (step == "stream") StreamLargeOperands();
     if (step == "misuse") MisuseDgemv();
     if (step.starts_with("kill=")) kill(std::stoi(step.substr(5)), SIGKILL);
     if (step == "threads") {
