@@ -7,6 +7,7 @@
 
 #include "kernels/core/types.h"
 #include "kernels/emit/arithmetic.h"
+#include "kernels/fft/cost.h"
 
 namespace kiln::fft {
 namespace {
@@ -28,11 +29,26 @@ int64_t WholeMultiples(const Index& index, int64_t divisor) {
 
 }  // namespace
 
-Code::Code(RecipeBuilder& recipe, std::string name, Type type)
-    : kernel_(recipe, std::move(name)), type_(type) {
+Code::Code(RecipeBuilder& recipe, std::string name, Type type, Workspace workspace)
+    : kernel_(recipe, std::move(name)), type_(type), workspace_(std::move(workspace)) {
   kernel_.Include(fmt::format("typedef {} real;\ntypedef {} real2;", emit::ValueName(RealOf(type)),
                               emit::ValueName(type)));
   emit::IncludeArithmetic(kernel_, type);
+}
+
+Index Code::Item(const Operand& operand, const Index& item) {
+  const bool in_ring =
+      workspace_.ring_items > 0 && std::ranges::count(workspace_.regions, operand.memory) > 0;
+  return in_ring ? Remainder(item, workspace_.ring_items) : item;
+}
+
+void Code::ReloadTables() {
+  std::erase_if(parameters_, [](const auto& entry) { return entry.first.starts_with("table"); });
+}
+
+void Code::ShareUnit(int groups, int threads) {
+  if (recipe().device().nvidia_architecture == 0 || Knob("nocap")) return;
+  kernel_.AddCompilerOption(fmt::format("-cl-nv-maxrregcount={}", RegistersEach(groups, threads)));
 }
 
 void Code::Open(std::string_view head) {
@@ -93,8 +109,9 @@ Index Code::Remainder(const Index& index, int64_t divisor) {
 Index Code::Product(const Index& a, const Index& b) {
   if (a.IsConstant()) return b * a.constant();
   if (b.IsConstant()) return a * b.constant();
-  const double high = a.High() * b.High();
-  return Integer("p", a.Operand(high > kIntLimit) + " * " + b.Operand(), 0, high);
+  const auto [low, high] =
+      std::minmax({a.Low() * b.Low(), a.Low() * b.High(), a.High() * b.Low(), a.High() * b.High()});
+  return Integer("p", a.Operand(std::max(-low, high) > kIntLimit) + " * " + b.Operand(), low, high);
 }
 
 Index Code::Select(const Index& index, int64_t limit, const Index& below, const Index& above) {
@@ -157,7 +174,13 @@ const emit::OperandAccess& Code::Access(std::string_view stem, const Operand& op
       "{} {} {} {} {} {}", static_cast<int>(operand.memory.kind), operand.memory.index,
       NameOf(operand.type), operand.layout.offset, operand.distance, static_cast<int>(access));
   if (const auto found = operands_.find(key); found != operands_.end()) return found->second;
-  return operands_.try_emplace(key, kernel_, Fresh(stem), operand, access, exclusive).first->second;
+  Operand placed = operand;
+  if (operand.memory.index < 0) {
+    placed.memory = workspace_.regions[-1 - operand.memory.index];
+    // In a chain, the same kernel writes it.
+    exclusive = false;
+  }
+  return operands_.try_emplace(key, kernel_, Fresh(stem), placed, access, exclusive).first->second;
 }
 
 const emit::PointwiseChain& Code::Chain(const std::vector<PointwiseStep>& steps, Type input_type) {

@@ -17,15 +17,35 @@ namespace kiln::fft {
 using Value = std::string;
 inline constexpr const char* kZero = "(real2)(0)";
 
+// Where the planner's intermediate results lie. Its operands name region i as scratch -1 - i.
+struct Workspace {
+  std::vector<Memory> regions;
+  // If not 0, the regions hold only this many items, which take turns.
+  int64_t ring_items = 0;
+};
+
+// What the loads and stores of the batch's data do at one place in a kernel.
+struct Traffic {
+  // Loads only start a fetch into the last-level cache, and give zero.
+  bool prefetch = false;
+  // The data will not be used again, so the cache should drop it first.
+  bool last_load = false;
+  bool last_store = false;
+  bool chained = false;
+};
+
 // Kernels name their types `real` and `real2`.
 class Code {
  public:
   // `type` is c64 or c128.
-  Code(RecipeBuilder& recipe, std::string name, Type type);
+  Code(RecipeBuilder& recipe, std::string name, Type type, Workspace workspace);
 
   emit::KernelBuilder& kernel() { return kernel_; }
   RecipeBuilder& recipe() { return kernel_.recipe(); }
   Type type() const { return type_; }
+  Traffic& traffic() { return traffic_; }
+  // The place of a batch item in the operand.
+  Index Item(const Operand& operand, const Index& item);
 
   template <typename... Args>
   void Line(fmt::format_string<Args...> line, Args&&... args) {
@@ -58,6 +78,11 @@ class Code {
 
   // These declare a kernel parameter on first use.
   std::string TablePointer(std::string_view stem, const Table& table, Type type);
+  // Later reads of tables use other pointers, or the compiler would hold earlier entries in
+  // registers all the while.
+  void ReloadTables();
+  // Keeps the kernel to the registers with which a compute unit holds this many work-groups.
+  void ShareUnit(int groups, int threads);
   std::string Factor(double value);
   const emit::OperandAccess& Access(std::string_view stem, const Operand& operand,
                                     kiln::Access access, bool exclusive);
@@ -70,6 +95,8 @@ class Code {
 
   emit::KernelBuilder kernel_;
   Type type_;
+  Workspace workspace_;
+  Traffic traffic_;
   std::map<std::string, int, std::less<>> stem_uses_;
   // For each open block: the variable that holds an expression.
   std::vector<std::map<std::string, std::string>> scopes_{1};

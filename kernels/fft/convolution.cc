@@ -146,6 +146,7 @@ absl::Status AddFiltering(const Convolution& problem, const Operand& signal, Ope
   }
   if (problem.correlate && circular) spectrum = Mapped(spectrum, Conjugation());
   AddConvolution(planner, std::move(task), spectrum, real);
+  planner.Finish();
   return absl::OkStatus();
 }
 

@@ -83,20 +83,30 @@ int64_t TileRun(const TileSpace& space, const Tiling& tiling, Side side) {
   return Run(space, tiling, side, {});
 }
 
-int ResidentGroups(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device) {
+int RegistersEach(int groups, int threads) {
+  // Each of four schedulers has a quarter of the registers, for whole warps.
+  const int64_t warps = RoundUp(groups * CeilDiv(threads, kWarp), 4);
+  return static_cast<int>(std::min<int64_t>(kRegistersPerUnit / (warps * kWarp) / 8 * 8, 255));
+}
+
+std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
+                             const DeviceSpec& device) {
   const int64_t unit_bytes = device.local_bytes < kLargeLocalBytes / 2 ? 3 * device.local_bytes
                                                                        : device.local_bytes + 2048;
   const int64_t tile_bytes = tiling.Elements() * space.element_bytes * 33 / 32 + 1024;
   const int registers = Registers(space, tiling);
-  if (registers > 255) return 0;
-  return static_cast<int>(
-      std::min({std::max<int64_t>(unit_bytes / tile_bytes, 1), int64_t{2048} / tiling.threads,
-                kRegistersPerUnit / (registers * RoundUp(tiling.threads, kWarp))}));
+  std::set<int> options;
+  for (const int spare : {0, 24}) {
+    auto groups = static_cast<int>(
+        std::clamp<int64_t>(unit_bytes / tile_bytes, 1, std::min(32, 2048 / tiling.threads)));
+    while (groups > 0 && RegistersEach(groups, tiling.threads) < registers + spare) --groups;
+    if (groups > 0) options.insert(groups);
+  }
+  return options;
 }
 
 double EstimateCost(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device) {
-  const int groups = ResidentGroups(space, tiling, device);
-  if (groups == 0) return std::numeric_limits<double>::infinity();
+  const int groups = tiling.groups;
   const double bytes = space.element_bytes;
   const int64_t elements = tiling.Elements();
   double count = 1;

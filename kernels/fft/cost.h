@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "kernels/fft/tiling.h"
 
@@ -21,7 +22,10 @@ int64_t StageRun(const TileSpace& space, const Tiling& tiling, Side side);
 // The same for the whole tile.
 int64_t TileRun(const TileSpace& space, const Tiling& tiling, Side side);
 
-// How many work-groups a compute unit holds at a time.
-int ResidentGroups(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device);
+// The registers that a work-item may have if a compute unit is to hold this many work-groups.
+int RegistersEach(int groups, int threads);
+// The values of Tiling::groups that are worth a try; none if one group has too few registers.
+std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
+                             const DeviceSpec& device);
 
 }  // namespace kiln::fft

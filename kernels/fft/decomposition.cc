@@ -145,8 +145,8 @@ class FactorSpace {
         sink, [=, inverse = task_.inverse](Code& code, const Point& point, const Value& value) {
           Index position;
           for (const auto [axis, weight] : rest) position = position + point.at[axis] * weight;
-          return code.Times(
-              value, RootOfProduct(code, order, position, point.at[place], point.turn), inverse);
+          return code.Times(value, RootOfProduct(code, order, position, point.at[place], point),
+                            inverse);
         });
   }
 
@@ -327,7 +327,8 @@ Decomposition Decompose(Planner& planner, const Task& task, bool real) {
                            .out_strides = task.sink.strides,
                            .has_epilogue = real};
   const std::string key = "fft passes " + TileSpace(whole, planner.type()).Key();
-  return ways[planner.recipe().Choose(key, std::move(names))];
+  return ways[std::min<size_t>(ways.size() - 1,
+                               Knob("passes", planner.recipe().Choose(key, std::move(names))))];
 }
 
 void AddDecomposed(Planner& planner, const Task& task, bool real, const Decomposition& way) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "kernels/fft/knob.h"
+
 namespace kiln::fft {
 
 // A constant plus multiples of the kernel's variables.
@@ -49,8 +51,10 @@ struct Point {
   // Unless all of these hold, a load gives zero and a store does nothing.
   std::vector<std::string> conditions;
   bool never = false;
-  // The element's number among those that the work-item holds. A hint for sharing twiddles.
+  // The element's number among those that the work-item holds, and how far apart they are on their
+  // axis. Hints for sharing twiddles.
   int turn = 0;
+  int64_t turn_step = 0;
   // Where the element's line starts in local memory.
   Index line;
 

@@ -201,24 +201,28 @@ void AddThreePasses(Planner& planner, const PassGeometry& lines, const Way& way,
       planner.Allocate(planner.type(), passes.along.extents, passes.down.in_strides);
   const auto twiddles = [=](bool conjugate) -> ElementMap {
     return [=](Code& code, const Point& point, const Value& value) {
-      const Value root = RootOfProduct(code, way.rows * way.length, point.at[axis],
-                                       point.at[row_axis], point.turn);
+      const Value root =
+          RootOfProduct(code, way.rows * way.length, point.at[axis], point.at[row_axis], point);
       return code.Times(value, root, conjugate);
     };
   };
   std::vector<int64_t> weights = WeightOn(row_axis);
   weights[axis] = way.length;
+  const bool batch_first = spectrum.bytes > planner.device().cache_bytes / 16 && Knob("bf", 1);
   planner.Add({.geometry = passes.down,
                .source = Regrouped(pass.source, passes.parts),
-               .sink = Mapped(work.sink(), twiddles(false))});
+               .sink = Mapped(work.sink(), twiddles(false)),
+               .batch_first = batch_first});
   planner.Add({.geometry = passes.along,
                .source = work.source(),
                .spectrum = FromTable("spectrum", std::move(spectrum), std::move(weights)),
-               .sink = work.sink()});
+               .sink = work.sink(),
+               .batch_first = batch_first});
   planner.Add({.geometry = passes.back,
                .inverse = true,
                .source = Mapped(work.source(), twiddles(true)),
-               .sink = Regrouped(pass.sink, passes.parts)});
+               .sink = Regrouped(pass.sink, passes.parts),
+               .batch_first = batch_first});
 }
 
 void AddTwoTransforms(Planner& planner, const Pass& pass, const Chirp& chirp, int64_t length) {
@@ -280,7 +284,8 @@ void AddLines(Planner& planner, Pass pass, std::optional<int64_t> kept) {
   std::vector<std::string> names(ways.size());
   std::ranges::transform(ways, names.begin(), &Way::Name);
   const std::string key = "fft method " + TileSpace(pass.geometry, planner.type()).Key();
-  const Way& way = ways[planner.recipe().Choose(key, std::move(names))];
+  const Way& way = ways[std::min<size_t>(
+      ways.size() - 1, Knob("method", planner.recipe().Choose(key, std::move(names))))];
   if (way.kind == Way::Kind::kDirect) return planner.Add(pass);
   if (way.kind != Way::Kind::kRader) return AddBluestein(planner, std::move(pass), way, kept);
   const Table spectrum = RaderSpectrum(way.length + 1, pass.inverse, planner.type());

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "kernels/fft/cost.h"
 #include "kernels/fft/pass_writer.h"
 
 namespace kiln::fft {
@@ -13,6 +14,8 @@ constexpr size_t kTunedTilings = 14;
 
 // Offers the tuner the model's best, with at most two group sizes for each tile and radices.
 Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
+  if (Knob("seed") || Knob("tile") || knobs.contains("name"))
+    return KnobTiling(RankTilings(space, recipe.device(), true));
   std::vector<Tiling> offered;
   std::vector<std::string> names;
   std::map<std::string, int> sizes;
@@ -26,6 +29,8 @@ Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
   return offered[recipe.Choose("fft tile " + space.Key(), std::move(names))];
 }
 
+}  // namespace
+
 std::string KernelName(const PassGeometry& geometry) {
   if (geometry.axes.empty()) return "copy";
   std::string name = geometry.method == Method::kDirect  ? "fft"
@@ -35,17 +40,30 @@ std::string KernelName(const PassGeometry& geometry) {
   return name;
 }
 
-}  // namespace
-
-void AddPass(const Pass& pass, Type type, RecipeBuilder& recipe) {
+void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backwards,
+             RecipeBuilder& recipe) {
   const TileSpace space(pass.geometry, type);
-  Code code(recipe, KernelName(pass.geometry), type);
-  PassWriter writer(pass, space, ChooseTiling(space, recipe), code);
+  const Tiling tiling = ChooseTiling(space, recipe);
+  Code code(recipe, KernelName(pass.geometry), type, workspace);
+  code.traffic() = {.last_load = true, .last_store = true};
+  PassWriter writer(pass, space, tiling, code);
   if (writer.local_elements() > 0) code.Line("local real2 tile[{}];", writer.local_elements());
   code.Line("const int lane = get_local_id(0);");
-  writer.Write(code.Integer("group", "get_group_id(0)", 0, std::numeric_limits<int32_t>::max()));
-  recipe.LimitSlice(kAnyBatch / 2);
-  code.kernel().Launch(writer.grid(), pass.geometry.extents[0] == 1);
+  const auto number = [&](int64_t ahead) {
+    const std::string group = fmt::format("(get_group_id(0) + {})", ahead);
+    return code.Integer("group",
+                        backwards && Knob("rev", 1) ? "get_num_groups(0) - 1 - " + group : group, 0,
+                        std::numeric_limits<int32_t>::max());
+  };
+  const int64_t ahead = Knob("pf") * tiling.groups;
+  writer.Write(number(0), [&] {
+    if (ahead == 0) return;
+    code.Open(fmt::format("if (get_group_id(0) + {} < get_num_groups(0))", ahead));
+    writer.WritePrefetch(number(ahead));
+    code.Close();
+  });
+  code.ShareUnit(tiling.groups, tiling.threads);
+  code.kernel().Launch(GridOf(space, tiling), pass.geometry.extents[0] == 1);
 }
 
 }  // namespace kiln::fft

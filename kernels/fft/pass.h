@@ -51,9 +51,15 @@ struct Pass {
   // Unused if there is an epilogue.
   Sink sink;
   std::optional<Epilogue> epilogue;
+  // The items share a table so large that they should take each part of it together.
+  bool batch_first = false;
 };
 
-// Adds the pass's kernel, which computes in `type`. The pass must fit a work-group.
-void AddPass(const Pass& pass, Type type, RecipeBuilder& recipe);
+std::string KernelName(const PassGeometry& geometry);
+
+// Adds the pass's kernel, which computes in `type`. The pass must fit a work-group. `backwards`
+// starts with the last tile, which the cache may still hold from the pass before.
+void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backwards,
+             RecipeBuilder& recipe);
 
 }  // namespace kiln::fft

@@ -57,6 +57,7 @@ PassWriter::PassWriter(const Pass& pass, const TileSpace& space, Tiling tiling, 
       kBases.at(tiling_.stages.size() < 2
                     ? 0
                     : code.recipe().Choose("fft twiddles " + space.Key(), {"some", "few", "all"}));
+  twiddle_base_ = Knob("tw", twiddle_base_);
 }
 
 int64_t PassWriter::local_elements() const {
@@ -64,58 +65,64 @@ int64_t PassWriter::local_elements() const {
   return phases > 1 ? layout_.elements : 0;
 }
 
-std::vector<int64_t> PassWriter::TileCounts() const {
-  std::vector<int64_t> counts;
-  for (size_t i = 0; i < space_.axes.size(); ++i) {
-    counts.push_back(CeilDiv(space_.axes[i].extent, tiling_.chunks[i]));
-  }
-  return counts;
-}
-
-Grid PassWriter::grid() const {
-  Grid grid{.group_size = tiling_.threads, .work_per_item = 0};
-  const std::vector<int64_t> counts = TileCounts();
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if (space_.axes[i].is_batch()) {
-      grid.work_per_item = 1;
-      grid.work_per_unit = tiling_.chunks[i];
-    } else {
-      grid.groups_per_unit *= counts[i];
-    }
-  }
-  return grid;
-}
-
 PassWriter::Coordinates PassWriter::Origins(const Index& number) {
-  const std::vector<int64_t> counts = TileCounts();
+  const std::vector<int64_t> counts = TileCounts(space_, tiling_);
   Coordinates origins(counts.size());
   const auto start = [&](size_t axis, const Index& tile) {
     const int64_t chunk = tiling_.chunks[axis];
     return code_.Integer("origin", (tile * chunk).Text(), 0, 1.0 * (counts[axis] - 1) * chunk);
   };
+  const int64_t per_item = GridOf(space_, tiling_).groups_per_unit;
+  Index place = number;
+  Index item;
+  if (pass_.batch_first && !code_.traffic().chained) {
+    const std::string items = fmt::format("((uint)get_num_groups(0) / {})", per_item);
+    place = code_.Integer("q", fmt::format("{} / {}", number.Operand(), items), 0, per_item - 1.0);
+    item = code_.Integer("r", fmt::format("{} % {}", number.Operand(), items), 0, kAnyBatch);
+  } else {
+    item = code_.Quotient(number, per_item);
+  }
   int64_t inner = 1;
   for (size_t i = 0; i < counts.size(); ++i) {
+    if (space_.axes[i].is_batch()) origins[i] = start(i, item);
     if (space_.axes[i].is_batch() || counts[i] == 1) continue;
-    origins[i] = start(i, code_.Remainder(code_.Quotient(number, inner), counts[i]));
+    origins[i] = start(i, code_.Remainder(code_.Quotient(place, inner), counts[i]));
     inner *= counts[i];
-  }
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if (space_.axes[i].is_batch()) origins[i] = start(i, code_.Quotient(number, inner));
   }
   return origins;
 }
 
-void PassWriter::Write(const Index& number) {
-  code_.Line("// Tiles: {} of {}", tiling_.Name(), space_.Key());
+void PassWriter::WritePrefetch(const Index& number) {
+  const Coordinates own = std::exchange(origins_, Origins(number));
+  std::vector<int64_t> counts;
+  for (size_t i = 0; i < space_.axes.size(); ++i) {
+    counts.push_back(std::min(tiling_.chunks[i], space_.axes[i].filled));
+  }
+  const int64_t step = std::max<int64_t>(Knob("pfb", 128) / space_.axes[0].in_stride, 1);
+  counts[0] = CeilDiv(counts[0], step);
+  code_.traffic().prefetch = true;
+  ForEachWorkItem(counts, 1, [&](Coordinates local) {
+    local[0] = local[0] * step;
+    pass_.source.load(code_, PointAt(local, 0));
+  });
+  code_.traffic().prefetch = false;
+  origins_ = own;
+}
+
+void PassWriter::Write(const Index& number, const std::function<void()>& after_loads) {
+  code_.Line("// Tiles: {} of {} # {:.0f}", tiling_.Name(), space_.Key(), tiling_.cost);
   origins_ = Origins(number);
   const auto barrier = [&] { code_.Line("barrier(CLK_LOCAL_MEM_FENCE);"); };
   if (tiling_.sweep_in) {
     WriteSweepIn();
+    after_loads();
     barrier();
   }
   for (const Step& step : layout_.steps) {
     const bool to_memory = &step == &layout_.steps.back() && !tiling_.sweep_out;
-    WriteStep(step, &step == &layout_.steps.front() && !tiling_.sweep_in, to_memory);
+    const bool from_memory = &step == &layout_.steps.front() && !tiling_.sweep_in;
+    WriteStep(step, from_memory, to_memory);
+    if (from_memory) after_loads();
     if (!to_memory) barrier();
   }
   if (tiling_.sweep_out) WriteSweepOut();
@@ -130,7 +137,8 @@ void PassWriter::ForEachWorkItem(const std::vector<int64_t>& radices, int64_t el
   if (rounds == 1) {
     code_.Open(count < tiling_.threads ? fmt::format("if (lane < {})", count) : "");
   } else {
-    code_.Line("#pragma unroll{}", rounds * elements_each <= kMaxUnrolled ? "" : " 1");
+    code_.Line("#pragma unroll{}",
+               rounds * elements_each <= Knob("unroll", kMaxUnrolled) ? "" : " 1");
     code_.Open(fmt::format("for (int turn = 0; turn < {}; ++turn)", rounds));
     number = code_.Integer("n", fmt::format("lane + turn * {}", tiling_.threads), 0, count - 1);
     if (count % tiling_.threads != 0) code_.Line("if ({} >= {}) continue;", number.Text(), count);
@@ -195,6 +203,7 @@ void PassWriter::ForEachElement(Side side, const std::vector<int64_t>& extents,
     for (int turn = 0; turn < turns; ++turn) {
       const Index along = local[order[held]] = digits[held] + turn * radices[held];
       points.push_back(PointAt(local, turn).WhereBelow(along, extent));
+      points.back().turn_step = radices[held];
     }
     body(points);
   });
@@ -327,6 +336,7 @@ void PassWriter::WriteStep(const Step& step, bool from_memory, bool to_memory) {
       for (int turn = 0; turn < radix; ++turn) {
         all.push_back(PointAt(local, turn));
         all.back().conditions.clear();
+        all.back().turn_step = held.weight(side);
         local[held.axis] = local[held.axis] + held.weight(side);
       }
       return all;
@@ -347,6 +357,7 @@ void PassWriter::WriteStep(const Step& step, bool from_memory, bool to_memory) {
       WriteTwiddles(held, position, pass_.inverse);
     }
     if (step.forward && step.backward) WriteSpectrum(points(Side::kOut));
+    if (step.forward && step.backward && !Knob("keep")) code_.ReloadTables();
     if (step.backward) {
       WriteTwiddles(held, position, true);
       code_.Line("{}(v);", IncludeButterfly(code_, radix, true));

@@ -20,14 +20,15 @@ class PassWriter {
 
   // 0 if the pass needs no local memory.
   int64_t local_elements() const;
-  Grid grid() const;
-  // `number` counts the tiles of the grid.
-  void Write(const Index& number);
+  // `number` counts the tiles of the grid. `after_loads` may add code once the tile is on the chip.
+  void Write(
+      const Index& number, const std::function<void()>& after_loads = [] {});
+  // Starts to fetch a tile into the last-level cache.
+  void WritePrefetch(const Index& number);
 
  private:
   using Coordinates = std::vector<Index>;
 
-  std::vector<int64_t> TileCounts() const;
   Coordinates Origins(const Index& number);
   // Runs `body` on the digits of every number below the product of `radices`, lowest digit first.
   void ForEachWorkItem(const std::vector<int64_t>& radices, int64_t elements_each,

@@ -8,7 +8,6 @@
 
 #include "kernels/core/overlap.h"
 #include "kernels/core/types.h"
-#include "kernels/fft/real_ports.h"
 #include "kernels/fft/transforms.h"
 
 namespace kiln::fft {
@@ -152,14 +151,18 @@ void AddTransform(Planner& planner, const Resolved& fft, Source source, Sink sin
   for (const int axis : fft.axes) task.axes.push_back(axis + 1);
   switch (fft.transform) {
     case Transform::kComplex:
-      return AddComplex(planner, std::move(task));
+      AddComplex(planner, std::move(task));
+      break;
     case Transform::kRealToComplex:
-      return AddRealToComplex(planner, std::move(task));
+      AddRealToComplex(planner, std::move(task));
+      break;
     case Transform::kComplexToReal:
-      return AddComplexToReal(planner, std::move(task));
+      AddComplexToReal(planner, std::move(task));
+      break;
     default:
-      return AddTrigonometric(planner, task, fft.transform, fft.orthogonalize);
+      AddTrigonometric(planner, task, fft.transform, fft.orthogonalize);
   }
+  planner.Finish();
 }
 
 // In place, a side without strides lies on the other side, and real rows leave room for the bins.
@@ -232,16 +235,6 @@ bool SharesLines(const Resolved& fft, const Operand& input, const Operand& outpu
   return !OverlapTest().MayOverlapItself(bins);
 }
 
-// For complex elements that may start at an odd multiple of a real one's size.
-Sink ToUnalignedMemory(Operand operand, const RecipeBuilder& recipe) {
-  const size_t rank = operand.layout.rank() + 1;
-  operand.type = RealOf(operand.type);
-  operand.distance *= 2;
-  for (Axis& axis : operand.layout.axes) axis.stride *= 2;
-  operand.layout.axes.push_back({2, 1});
-  return Regrouped(Paired(ToMemory(operand), static_cast<int>(rank), recipe), SameAxes(rank));
-}
-
 absl::Status PlanInPlace(const Fft& fft, const Resolved& resolved, const View& input_view,
                          const View& output_view, RecipeBuilder& recipe) {
   if (resolved.is_real() && (fft.input.planar || fft.output.planar)) {
@@ -258,8 +251,7 @@ absl::Status PlanInPlace(const Fft& fft, const Resolved& resolved, const View& i
   if (output.layout.Count() == 0) return absl::OkStatus();
   Planner planner(recipe, input.type);
   const Source source = FromMemory(input, false);
-  const bool unaligned = SizeOf(output.type) > SizeOf(input.type) && !recipe.job().aligned;
-  const Sink sink = unaligned ? ToUnalignedMemory(output, recipe) : ToMemory(output);
+  const Sink sink = ToMemory(output);
   if (SharesLines(resolved, input, output)) {
     AddTransform(planner, resolved, source, sink, true);
     return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/core/types.h"
+#include "kernels/fft/chain.h"
 #include "kernels/fft/cost.h"
 
 namespace kiln::fft {
@@ -72,13 +73,34 @@ double Planner::CopyCost(double elements) const {
   return 2 * elements * static_cast<double>(SizeOf(type_)) * kSlotsPerMemoryByte;
 }
 
-void Planner::Add(const Pass& pass) {
+void Planner::Add(Pass pass) {
   double points = 1;
   for (const int axis : pass.geometry.axes)
     points *= static_cast<double>(pass.geometry.extents[axis]);
   const int transforms = pass.geometry.method == Method::kDirect ? 1 : 2;
   recipe_.AddFlops(5.0 * transforms * ItemSize(pass.geometry.extents) * std::log2(2 * points));
-  AddPass(pass, type_, recipe_);
+  passes_.push_back(std::move(pass));
+}
+
+void Planner::Finish() {
+  // What the batch shares does not depend on the items.
+  const auto batched = std::ranges::stable_partition(
+      passes_, [](const Pass& pass) { return pass.geometry.extents[0] == 1; });
+  const std::optional<Chain> chain = Chain::Find(batched, type_, recipe_);
+  Workspace workspace{.ring_items = chain && !regions_.empty() ? chain->ring_items() : 0};
+  int64_t item_bytes = 0;
+  for (const auto& bytes : regions_) {
+    workspace.regions.push_back(
+        recipe_.AddScratch(chain ? Scratch{.fixed_bytes = *bytes * workspace.ring_items}
+                                 : Scratch{.bytes_per_item = *bytes}));
+    item_bytes += *bytes;
+  }
+  if (!chain && item_bytes > 0)
+    recipe_.LimitSlice((int64_t{Knob("slice", 512)} << 20) / item_bytes);
+  recipe_.LimitSlice(kAnyBatch / 2);
+  const size_t separate = passes_.size() - (chain ? batched.size() : 0);
+  for (size_t i = 0; i < separate; ++i) AddPass(passes_[i], type_, workspace, i % 2 == 1, recipe_);
+  if (chain) chain->Add(workspace, recipe_);
 }
 
 void Planner::Copy(const std::vector<int64_t>& extents, const Source& source, const Sink& sink) {
@@ -94,19 +116,12 @@ Temporary Planner::Allocate(Type type, const std::vector<int64_t>& extents,
   int64_t distance = layout.Footprint().end;
   if (distance >= kLongRow) distance = RoundUp(distance, kRowAlignment);
   const int64_t bytes = distance * SizeOf(type);
-  auto region = std::ranges::find_if(regions_, [&](const auto& other) {
-    return other.use_count() == 1 && other->item_bytes >= bytes;
-  });
-  if (region == regions_.end()) {
-    const Memory memory = recipe_.AddScratch({.bytes_per_item = bytes});
-    region = regions_.insert(region, std::make_shared<const Region>(Region{memory, bytes}));
-    scratch_item_bytes_ += bytes;
-    constexpr std::array<int64_t, 3> kSliceMebibytes = {256, 32, 16};
-    const int choice = recipe_.Choose("fft scratch", {"256M", "32M", "16M"});
-    recipe_.LimitSlice((kSliceMebibytes.at(choice) << 20) / scratch_item_bytes_);
-  }
-  return {{.memory = (*region)->memory, .type = type, .layout = layout, .distance = distance},
-          *region};
+  // In a chain, items are at different passes, so an item must keep its own part of a region.
+  auto region = std::ranges::find_if(
+      regions_, [&](const auto& other) { return other.use_count() == 1 && *other == bytes; });
+  if (region == regions_.end()) region = regions_.insert(region, std::make_shared<int64_t>(bytes));
+  const Memory memory{Memory::Kind::kScratch, -1 - static_cast<int>(region - regions_.begin())};
+  return {{.memory = memory, .type = type, .layout = layout, .distance = distance}, *region};
 }
 
 std::vector<int64_t> Planner::TemporaryStrides(const std::vector<int64_t>& extents,

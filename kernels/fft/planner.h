@@ -64,7 +64,9 @@ class Planner {
   // The time to copy this many complex elements.
   double CopyCost(double elements) const;
 
-  void Add(const Pass& pass);
+  // Passes run in the order in which they are added. Finish writes their kernels.
+  void Add(Pass pass);
+  void Finish();
   void Copy(const std::vector<int64_t>& extents, const Source& source, const Sink& sink);
   Temporary Allocate(Type type, const std::vector<int64_t>& extents,
                      const std::vector<int64_t>& strides);
@@ -73,16 +75,12 @@ class Planner {
                                         const std::vector<int64_t>& strides) const;
 
  private:
-  struct Region {
-    Memory memory;
-    int64_t item_bytes = 0;
-  };
-
   RecipeBuilder& recipe_;
   Type type_;
   std::map<std::string, double> costs_;
-  std::vector<std::shared_ptr<const Region>> regions_;
-  int64_t scratch_item_bytes_ = 0;
+  // The bytes that an item takes in each region of the workspace.
+  std::vector<std::shared_ptr<int64_t>> regions_;
+  std::vector<Pass> passes_;
 };
 
 }  // namespace kiln::fft

@@ -46,8 +46,55 @@ std::string Address(Code& code, const emit::OperandAccess& access, const Point& 
   if (operand.listed) {
     return fmt::format("{} + {}", access.ItemStart(point.at[0].Text()), offset.Text());
   }
-  const Index whole = code.Fold("at", point.at[0] * operand.distance + offset);
+  const Index whole = code.Fold("at", code.Item(operand, point.at[0]) * operand.distance + offset);
   return whole.Text(whole.Varying().FitsInt());
+}
+
+bool TakesHints(Code& code, const Operand& operand) {
+  return code.recipe().device().Has(Capability::kPtx) && operand.type == code.type() &&
+         !operand.imaginary && !operand.conjugate && operand.distance != 0;
+}
+
+std::string Load(Code& code, const emit::OperandAccess& access, const Point& point) {
+  const std::string address = Address(code, access, point);
+  const std::string hint = KnobText(code.traffic().last_load ? "ld" : "ld2");
+  if (hint.empty() || !TakesHints(code, access.operand())) return access.Load(address);
+  const bool wide = IsDouble(code.type());
+  const std::string name = code.traffic().last_load ? "load_last" : "load_mid";
+  code.kernel().Include(fmt::format(R"(static inline real2 {3}(global const real2* from) {{
+  real x, y;
+  __asm__ volatile("ld.global.{0}.v2.{1} {{%0, %1}}, [%2];" : "={2}"(x), "={2}"(y) : "l"(from));
+  return (real2)(x, y);
+}})",
+                                    hint, wide ? "f64" : "f32", wide ? 'd' : 'f', name));
+  return fmt::format("{}(&{}[{}])", name, access.pointer(), address);
+}
+
+std::string Store(Code& code, const emit::OperandAccess& access, const Point& point,
+                  const std::string& value) {
+  const std::string address = Address(code, access, point);
+  const std::string hint = KnobText(code.traffic().last_store ? "st" : "st2");
+  if (hint.empty() || !TakesHints(code, access.operand())) return access.Store(address, value);
+  const bool wide = IsDouble(code.type());
+  const std::string name = code.traffic().last_store ? "store_last" : "store_mid";
+  code.kernel().Include(fmt::format(R"(static inline void {3}(global real2* to, real2 value) {{
+  __asm__ volatile("st.global.{0}.v2.{1} [%2], {{%0, %1}};" :: "{2}"(value.x), "{2}"(value.y), "l"(to));
+}})",
+                                    hint, wide ? "f64" : "f32", wide ? 'd' : 'f', name));
+  return fmt::format("{}(&{}[{}], {});", name, access.pointer(), address, value);
+}
+
+void Guard(Code& code, const Point& point, const std::string& statement) {
+  if (point.conditions.empty()) return code.Line("{}", statement);
+  code.Line("if ({}) {}", point.Condition(), statement);
+}
+
+void Prefetch(Code& code, const emit::OperandAccess& access, const Point& point) {
+  code.kernel().Include(R"(static inline void fetch_ahead(global const void* from) {
+  __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(from));
+})");
+  Guard(code, point,
+        fmt::format("fetch_ahead(&{}[{}]);", access.pointer(), Address(code, access, point)));
 }
 
 std::string ApplySteps(Code& code, const emit::PointwiseChain& chain, const Point& point,
@@ -85,9 +132,12 @@ Source FromMemory(const Operand& operand, bool read_only, std::vector<PointwiseS
             const Point point = Inside(anywhere, operand.layout);
             if (point.never) return kZero;
             const auto& access = code.Access("in", operand, Access::kRead, read_only);
+            if (code.traffic().prefetch) {
+              Prefetch(code, access, point);
+              return kZero;
+            }
             const auto& chain = code.Chain(*shared, operand.type);
-            const std::string value =
-                ApplySteps(code, chain, point, access.Load(Address(code, access, point)));
+            const std::string value = ApplySteps(code, chain, point, Load(code, access, point));
             return Code::Guarded(point, emit::Convert(value, chain.result_type(), code.type()));
           }};
 }
@@ -95,21 +145,19 @@ Source FromMemory(const Operand& operand, bool read_only, std::vector<PointwiseS
 Sink ToMemory(const Operand& operand, std::vector<PointwiseStep> steps,
               std::optional<Type> value_type) {
   const auto shared = std::make_shared<const std::vector<PointwiseStep>>(std::move(steps));
-  return {PlacementOf(operand, shared->empty(), false),
-          [=](Code& code, const Point& anywhere, const Value& value) {
-            const Point point = Inside(anywhere, operand.layout);
-            if (point.never) return;
-            const Type type = value_type.value_or(operand.type);
-            const auto& access = code.Access("out", operand, Access::kWrite, false);
-            const auto& chain = code.Chain(*shared, type);
-            const std::string result =
-                ApplySteps(code, chain, point, emit::Convert(value, code.type(), type));
-            const std::string store =
-                access.Store(Address(code, access, point),
-                             emit::Convert(result, chain.result_type(), operand.type));
-            if (point.conditions.empty()) return code.Line("{}", store);
-            code.Line("if ({}) {}", point.Condition(), store);
-          }};
+  return {
+      PlacementOf(operand, shared->empty(), false),
+      [=](Code& code, const Point& anywhere, const Value& value) {
+        const Point point = Inside(anywhere, operand.layout);
+        if (point.never) return;
+        const Type type = value_type.value_or(operand.type);
+        const auto& access = code.Access("out", operand, Access::kWrite, false);
+        const auto& chain = code.Chain(*shared, type);
+        const std::string result =
+            ApplySteps(code, chain, point, emit::Convert(value, code.type(), type));
+        Guard(code, point,
+              Store(code, access, point, emit::Convert(result, chain.result_type(), operand.type)));
+      }};
 }
 
 Source FromTable(std::string stem, Table table, std::vector<int64_t> weights) {

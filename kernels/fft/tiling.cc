@@ -199,8 +199,43 @@ int64_t Tiling::Elements() const { return Product(chunks); }
 std::string Tiling::Name() const {
   std::vector<int> radices(stages.size());
   std::ranges::transform(stages, radices.begin(), &Stage::radix);
-  return fmt::format("{}/{}{}{}/t{}", fmt::join(chunks, "x"), sweep_in ? "in." : "",
-                     fmt::join(radices, "."), sweep_out ? ".out" : "", threads);
+  return fmt::format("{}/{}{}{}/t{}g{}", fmt::join(chunks, "x"), sweep_in ? "in." : "",
+                     fmt::join(radices, "."), sweep_out ? ".out" : "", threads, groups);
+}
+
+std::vector<int64_t> TileCounts(const TileSpace& space, const Tiling& tiling) {
+  std::vector<int64_t> counts;
+  for (size_t i = 0; i < space.axes.size(); ++i) {
+    counts.push_back(CeilDiv(space.axes[i].extent, tiling.chunks[i]));
+  }
+  return counts;
+}
+
+Grid GridOf(const TileSpace& space, const Tiling& tiling) {
+  Grid grid{.group_size = tiling.threads, .work_per_item = 0};
+  const std::vector<int64_t> counts = TileCounts(space, tiling);
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (space.axes[i].is_batch()) {
+      grid.work_per_item = 1;
+      grid.work_per_unit = tiling.chunks[i];
+    } else {
+      grid.groups_per_unit *= counts[i];
+    }
+  }
+  return grid;
+}
+
+Tiling KnobTiling(const std::vector<Tiling>& all) {
+  if (knobs.contains("name")) {
+    for (const Tiling& t : all)
+      if (("," + KnobText("name") + ",").find("," + t.Name() + ",") != std::string::npos) return t;
+    return all[0];
+  }
+  if (Knob("tile")) return all[std::min<size_t>(Knob("tile"), all.size() - 1)];
+  size_t n = 0;
+  while (n < all.size() && all[n].cost < KnobReal("spread", 1.35) * all[0].cost) ++n;
+  const double u = (std::hash<std::string>()(all[0].Name() + KnobText("seed")) % 10007) / 10007.0;
+  return all[size_t(std::pow(u, 1.5) * n)];
 }
 
 int LargestRadixPrime(const DeviceSpec& device, Type type) {
@@ -228,7 +263,8 @@ std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& 
   return lengths;
 }
 
-std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide) {
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide,
+                                int group_size) {
   const int64_t capacity = TileCapacity(device, TypeOf(space));
   double points = 1;
   int64_t line = 1;
@@ -240,7 +276,7 @@ std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device
   if (points > capacity) return {};
   std::set<std::vector<int64_t>> tiles;
   for (const int64_t run_bytes : {1, 32, 64, 128, 256}) {
-    for (const int64_t least_bytes : {1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
+    for (const int64_t least_bytes : {1 << 12, 1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
       if (least_bytes > 1 << 15 && !wide) continue;
       std::vector<int64_t> chunks =
           Chunks(space, run_bytes, std::min(capacity / 2, least_bytes / space.element_bytes));
@@ -253,15 +289,19 @@ std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device
   for (const std::vector<Stage>& stages : StageLists(space, device, wide)) {
     for (const std::vector<int64_t>& chunks : tiles) {
       Tiling tiling{.chunks = chunks, .stages = stages};
-      const std::set<int> sizes = GroupSizes(tiling, device, wide);
+      const std::set<int> sizes =
+          group_size > 0 ? std::set{group_size} : GroupSizes(tiling, device, wide);
       for (const bool sweep_in : SweepOptions(space, tiling, Side::kIn)) {
         for (const bool sweep_out : SweepOptions(space, tiling, Side::kOut)) {
           for (const int threads : sizes) {
             tiling.sweep_in = sweep_in;
             tiling.sweep_out = sweep_out;
             tiling.threads = threads;
-            tiling.cost = EstimateCost(space, tiling, device);
-            if (tiling.cost < Tiling().cost) tilings.push_back(tiling);
+            for (const int groups : ResidentGroups(space, tiling, device)) {
+              tiling.groups = groups;
+              tiling.cost = EstimateCost(space, tiling, device);
+              tilings.push_back(tiling);
+            }
           }
         }
       }

@@ -57,12 +57,20 @@ struct Tiling {
   bool sweep_in = false;
   bool sweep_out = false;
   int threads = 0;
+  // How many work-groups a compute unit holds at a time.
+  int groups = 1;
   // For one batch item, in instruction slots.
   double cost = std::numeric_limits<double>::infinity();
 
   int64_t Elements() const;
   std::string Name() const;
 };
+
+// How many tiles there are along each axis.
+std::vector<int64_t> TileCounts(const TileSpace& space, const Tiling& tiling);
+// One work-group for each tile.
+Grid GridOf(const TileSpace& space, const Tiling& tiling);
+Tiling KnobTiling(const std::vector<Tiling>& all);
 
 // The largest prime that gets a butterfly of its own.
 int LargestRadixPrime(const DeviceSpec& device, Type type);
@@ -72,7 +80,8 @@ int64_t TileCapacity(const DeviceSpec& device, Type type);
 std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& device, Type type);
 
 // The cheapest first; empty if the pass does not fit a work-group. `wide` tries more than the model
-// expects to win.
-std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide);
+// expects to win. A `group_size` of 0 leaves it open.
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide,
+                                int group_size = 0);
 
 }  // namespace kiln::fft

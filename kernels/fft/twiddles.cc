@@ -14,6 +14,8 @@ namespace {
 
 // Longer tables would crowd the first-level cache.
 constexpr int64_t kMaxRootTable = 2048;
+// A tile reads only a short run of these.
+constexpr int64_t kMaxMultiples = 8192;
 
 Value RootEntry(Code& code, int64_t order, int64_t step, int64_t count, const Index& index) {
   const Table table = ComplexTable(
@@ -22,7 +24,6 @@ Value RootEntry(Code& code, int64_t order, int64_t step, int64_t count, const In
   return fmt::format("{}[{}]", code.TablePointer("roots", table, code.type()), index.Text());
 }
 
-// For an exponent that is not negative.
 Value LookUpRoot(Code& code, int64_t order, const Index& exponent) {
   if (exponent.IsConstant()) {
     return code.Constant(std::complex<double>(UnitRoot(exponent.constant(), order)));
@@ -37,6 +38,18 @@ Value LookUpRoot(Code& code, int64_t order, const Index& exponent) {
   const Value coarse_root =
       RootEntry(code, order, fine, CeilDiv(order, fine), code.Quotient(variable, fine));
   const Value fine_root = RootEntry(code, order, 1, fine, code.Remainder(variable, fine));
+  return code.Let("w", code.Times(coarse_root, fine_root));
+}
+
+// W(order)^(step * index), from tables in which neighbouring indices lie side by side.
+Value RootOfMultiple(Code& code, int64_t order, int64_t step, const Index& index) {
+  if (index.IsConstant() || index.Low() < 0) return LookUpRoot(code, order, index * step);
+  const auto count = static_cast<int64_t>(index.High()) + 1;
+  if (count <= kMaxMultiples) return code.Let("w", RootEntry(code, order, step, count, index));
+  const int64_t fine = int64_t{1} << std::bit_width(static_cast<uint64_t>(count)) / 2;
+  const Value coarse_root =
+      RootEntry(code, order, step * fine, CeilDiv(count, fine), code.Quotient(index, fine));
+  const Value fine_root = RootEntry(code, order, step, fine, code.Remainder(index, fine));
   return code.Let("w", code.Times(coarse_root, fine_root));
 }
 
@@ -89,13 +102,19 @@ Value Root(Code& code, int64_t order, const Index& exponent) {
   return code.Let("w", code.Times(varying, LookUpRoot(code, order, least)));
 }
 
-Value RootOfProduct(Code& code, int64_t order, Index a, Index b, int turn) {
-  if (b.constant() == 0) std::swap(a, b);
-  if (turn == 0 || b.constant() % turn != 0) return LookUpRoot(code, order, code.Product(a, b));
-  const int64_t step = b.constant() / turn;
-  const Value first = LookUpRoot(code, order, code.Product(a, b.Varying()));
-  return Power(code, first, turn, 2,
-               [&](int j) { return LookUpRoot(code, order, a * (step * j)); });
+Value RootOfProduct(Code& code, int64_t order, Index a, Index b, const Point& point) {
+  // From turn to turn, one factor rises from its variables or falls from a mirror image's start.
+  const int64_t advance = point.turn * point.turn_step;
+  if (a.constant() == advance) std::swap(a, b);
+  const bool falls = b.Varying().Low() < 0;
+  if (point.turn == 0 || (!falls && b.constant() != advance)) {
+    return LookUpRoot(code, order, code.Product(a, b));
+  }
+  const Value first = LookUpRoot(code, order, code.Product(a, falls ? b + advance : b - advance));
+  return Power(code, first, point.turn, Knob("tw4", 4), [&](int j) {
+    const Value root = RootOfMultiple(code, order, point.turn_step * j, a);
+    return falls ? code.Conjugate(root) : root;
+  });
 }
 
 Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k, int base) {

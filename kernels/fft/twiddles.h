@@ -20,8 +20,8 @@ Table ComplexTable(const std::string& key, Type type, int64_t count,
 // W(order)^exponent. Exponents that differ by a constant share their table entries.
 Value Root(Code& code, int64_t order, const Index& exponent);
 
-// W(order)^(a * b), for factors that are not negative. `turn` is Point::turn.
-Value RootOfProduct(Code& code, int64_t order, Index a, Index b, int turn);
+// W(order)^(a * b), for two coordinates of `point`.
+Value RootOfProduct(Code& code, int64_t order, Index a, Index b, const Point& point);
 
 // W(radix * span)^(position * k), for a position below `span` and 0 < k < radix. The table holds
 // each k that has one digit in `base`.

@@ -243,7 +243,7 @@ void Check(const Client& client, const Case& test) {
     FAIL() << error.what();
   }
   Memory& result = fft.in_place ? first : second;
-  result.Fetch({to});
+  result.Fetch(fft.in_place ? std::vector{from, to} : std::vector{to});
   if (!fft.in_place) first.Fetch({});
 
   const Tensor expected = Resized(Transformed<long double>(fft, input), to.shape);
@@ -290,6 +290,8 @@ Case RandomCase(std::mt19937_64& random, const Shape& shape) {
   const bool from_complex = fft.transform == Transform::kComplexToReal;
   const bool to_complex = fft.transform == Transform::kRealToComplex;
   if (fft.in_place) {
+    // The bins must start on a whole complex element.
+    if (to_complex) test.shift *= 2;
     if (from_complex || to_complex) return test;
     if (Pick(random, 2) == 0) Scatter(random, fft.input, shape, test.batch);
     fft.input.planar = fft.transform == Transform::kComplex && Pick(random, 3) == 0;

@@ -106,7 +106,7 @@ TEST(Fft, InPlaceWithAnotherLayout) {
               .output = {.strides = {1, 6}}},
              20},
             {{.shape = {8, 6}, .axes = {1, 0}, .transform = kForward, .in_place = true}, 20},
-            {{.shape = {32}, .transform = kForward, .in_place = true}, 20, 1}});
+            {{.shape = {32}, .transform = kForward, .in_place = true}, 20, 2}});
 }
 
 TEST(Fft, NoRacesOrOverrunsInAnyFamily) {

@@ -1,0 +1,150 @@
+#include "kernels/fft/chain.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <string>
+
+#include "kernels/core/types.h"
+#include "kernels/fft/chain_counters.cl.h"
+#include "kernels/fft/cost.h"
+#include "kernels/fft/pass_writer.h"
+#include "kernels/fft/planner.h"
+
+namespace kiln::fft {
+namespace {
+
+#define kRoundBytes \
+  int64_t { Knob("round", 512 << 10) }
+
+}  // namespace
+
+std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe) {
+  if (passes.size() < 2 || !Knob("chain")) return {};
+  Chain chain;
+  chain.type_ = type;
+  int64_t item_bytes = 0;
+  for (const Pass& pass : passes) {
+    chain.links_.push_back({&pass, TileSpace(pass.geometry, type)});
+    item_bytes = std::max(item_bytes, ItemSize(pass.geometry.extents) * SizeOf(type));
+  }
+  if (!chain.ChooseTilings(recipe.device())) return {};
+  chain.Schedule(item_bytes, recipe.device());
+  return chain;
+}
+
+// The passes share one group size.
+bool Chain::ChooseTilings(const DeviceSpec& device) {
+  double best = kImpossible;
+  for (const int threads : {64, 128, 192, 256, 320, 384, 512}) {
+    if (Knob("threads", threads) != threads) continue;
+    std::vector<Tiling> tilings;
+    double cost = 0;
+    for (const Link& link : links_) {
+      std::vector<Tiling> ranked = RankTilings(link.space, device, false, threads);
+      if (Knob("maxtile"))
+        std::erase_if(ranked, [&](const Tiling& t) { return t.Elements() > Knob("maxtile"); });
+      if (Knob("maxradix"))
+        std::erase_if(ranked,
+                      [&](const Tiling& t) { return t.stages[0].radix > Knob("maxradix"); });
+      tilings.push_back(ranked.empty() ? Tiling()
+                        : Knob("seed") ? KnobTiling(ranked)
+                                       : ranked.front());
+      cost += tilings.back().cost;
+    }
+    if (cost >= best) continue;
+    best = cost;
+    for (size_t i = 0; i < links_.size(); ++i) links_[i].tiling = tilings[i];
+  }
+  return best < kImpossible;
+}
+
+void Chain::Schedule(int64_t item_bytes, const DeviceSpec& device) {
+  resident_ = std::numeric_limits<int>::max();
+  for (const Link& link : links_) {
+    unit_items_ = std::lcm(unit_items_, GridOf(link.space, link.tiling).work_per_unit);
+    resident_ = std::min(resident_, link.tiling.groups);
+  }
+  unit_items_ *= CeilDiv(kRoundBytes, unit_items_ * item_bytes);
+  unit_rounds_ = unit_items_ * item_bytes / kRoundBytes;
+  for (Link& link : links_) {
+    const Grid grid = GridOf(link.space, link.tiling);
+    link.unit_tiles = unit_items_ / grid.work_per_unit * grid.groups_per_unit;
+    link.round_tiles = CeilDiv(link.unit_tiles, unit_rounds_);
+    round_groups_ += link.round_tiles;
+  }
+  // A group has most likely ended once all that ran beside it have been replaced.
+  const int64_t slack =
+      CeilDiv(int64_t{resident_} * device.compute_units * Knob("lag", 100) / 100, round_groups_);
+  lag_ = unit_rounds_ - 1 + slack;
+  ring_units_ = CeilDiv(lag_ * std::ssize(links_) + 1, unit_rounds_);
+}
+
+void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
+  const int64_t count = std::ssize(links_);
+  const Memory counters = recipe.AddScratch({.bytes_per_item = count * 4});
+  emit::KernelBuilder clear(recipe, "clear_counters");
+  clear.Pointer("done", counters, Type::kF32, Access::kWrite);
+  clear.body().Line("if (get_global_id(0) < {} * {}) done[get_global_id(0)] = 0;", clear.Batch(),
+                    count);
+  clear.Launch({.group_size = 256, .work_per_item = count, .work_per_unit = 256});
+
+  std::string name = "chain";
+  for (const Link& link : links_) name += "_" + KernelName(link.pass->geometry);
+  Code code(recipe, name, type_, workspace);
+  code.kernel().Define("ACQ", Knob("relaxed") ? "\"relaxed\"" : "\"acquire\"");
+  code.kernel().Define("HAS_PTX", recipe.device().Has(Capability::kPtx) ? 1 : 0);
+  code.kernel().Include(cl_text::chain_counters);
+  std::vector<PassWriter> writers;
+  int64_t local_elements = 1;
+  for (const Link& link : links_) {
+    writers.emplace_back(*link.pass, link.space, link.tiling, code);
+    local_elements = std::max(local_elements, writers.back().local_elements());
+  }
+  const std::string batch = code.kernel().Batch();
+  code.Line("// Tiles: chain unit {} rounds {} lag {} ring {}", unit_items_, unit_rounds_, lag_,
+            ring_units_);
+  code.Line("local real2 tile[{}];", local_elements);
+  code.Line("global uint* done = (global uint*){};",
+            code.kernel().Pointer("counters", counters, Type::kF32, Access::kReadWrite, 0, false));
+  code.Line("const int lane = get_local_id(0);");
+  code.Line("const int round = (uint)get_group_id(0) / {0}, slot = (uint)get_group_id(0) % {0};",
+            round_groups_);
+  int64_t first_slot = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Link& link = links_[i];
+    const Grid grid = GridOf(link.space, link.tiling);
+    code.Open(fmt::format("{}if (slot < {})", i > 0 ? "else " : "", first_slot + link.round_tiles));
+    code.Line("const int step = round - {}, unit = (uint)step / {};", i * lag_, unit_rounds_);
+    code.Line("const int part = (uint)step % {} * {} + slot - {};", unit_rounds_, link.round_tiles,
+              first_slot);
+    code.Open(fmt::format("if (step >= 0 && part < {} && unit * {} < (int){})", link.unit_tiles,
+                          unit_items_, batch));
+    if (i > 0) {
+      code.Line("await_tiles(&done[unit * {} + {}], {});", count, i - 1, links_[i - 1].unit_tiles);
+    } else if (workspace.ring_items > 0) {
+      code.Line("if (unit >= {0}) await_tiles(&done[(unit - {0}) * {1} + {2}], {3});", ring_units_,
+                count, count - 1, links_.back().unit_tiles);
+    }
+    const Index number = code.Integer("group", fmt::format("unit * {} + part", link.unit_tiles), 0,
+                                      std::numeric_limits<int32_t>::max());
+    code.Open(fmt::format("if ({} < (int){})",
+                          (code.Quotient(number, grid.groups_per_unit) * grid.work_per_unit).Text(),
+                          batch));
+    code.traffic() = {.last_load = i == 0, .last_store = i + 1 == count, .chained = true};
+    writers[i].Write(number);
+    code.Close();
+    if (i + 1 < count || workspace.ring_items > 0)
+      code.Line("count_tile(&done[unit * {} + {}]);", count, i);
+    code.Close();
+    code.Close();
+    first_slot += link.round_tiles;
+  }
+  code.ShareUnit(resident_, links_[0].tiling.threads);
+  code.kernel().Launch({.group_size = links_[0].tiling.threads,
+                        .work_per_unit = unit_items_,
+                        .groups_per_unit = unit_rounds_ * round_groups_,
+                        .max_groups = kMaxElements + (count - 1) * lag_ * round_groups_});
+}
+
+}  // namespace kiln::fft

@@ -1,0 +1,50 @@
+// All passes of a batch in one kernel. Each pass follows the one before it at a short distance, so
+// that intermediate results stay in the last-level cache and main memory sees one trip.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/fft/pass.h"
+#include "kernels/fft/tiling.h"
+
+namespace kiln::fft {
+
+// The batch is cut into units of a few items, and each pass of a unit into rounds. The grid lists
+// round r of the first pass, round r - lag of the second, and so on, then round r + 1. A work-group
+// waits only for groups with lower numbers, which the device starts first.
+class Chain {
+ public:
+  // Empty where separate kernels are faster. The passes must outlive the chain.
+  static std::optional<Chain> Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe);
+
+  // How many items are under way at a time.
+  int64_t ring_items() const { return ring_units_ * unit_items_; }
+  void Add(const Workspace& workspace, RecipeBuilder& recipe) const;
+
+ private:
+  struct Link {
+    const Pass* pass = nullptr;
+    TileSpace space;
+    Tiling tiling;
+    int64_t unit_tiles = 0;
+    int64_t round_tiles = 0;
+  };
+
+  bool ChooseTilings(const DeviceSpec& device);
+  void Schedule(int64_t item_bytes, const DeviceSpec& device);
+
+  Type type_ = Type::kC64;
+  std::vector<Link> links_;
+  // Work-groups on a compute unit.
+  int resident_ = 1;
+  int64_t unit_items_ = 1;
+  int64_t unit_rounds_ = 1;
+  int64_t round_groups_ = 0;
+  int64_t lag_ = 0;
+  int64_t ring_units_ = 0;
+};
+
+}  // namespace kiln::fft
