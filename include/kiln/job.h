@@ -116,6 +116,7 @@ struct ArrayRef {
   ArrayRef(Buffer memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
       : buffer(std::move(memory)), offset(offset), offsets(std::move(offsets)) {}
   template <HostRange Range>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): an ArrayRef is no range.
   ArrayRef(Range&& memory, int64_t offset = 0, std::vector<int64_t> offsets = {})
       : host(std::as_bytes(std::span(memory))),
         writable(!std::is_const_v<std::remove_pointer_t<decltype(std::ranges::data(memory))>>),

@@ -50,7 +50,7 @@ absl::Status CheckAllocation(std::string_view what, int64_t bytes, const DeviceS
 
 }  // namespace
 
-absl::StatusOr<Operand> RecipeBuilder::AddOperand(std::string name, View view,
+absl::StatusOr<Operand> RecipeBuilder::AddOperand(const std::string& name, View view,
                                                   std::optional<int64_t> distance, bool planar) {
   KILN_RETURN_IF_ERROR(view.layout.Validate(name));
   if (planar && !IsComplex(view.type)) return Invalid(name, "a real array cannot be planar");

@@ -26,8 +26,8 @@ class RecipeBuilder {
 
   // Declares the job's next operand, and checks its layout and that a write does not overlap
   // itself. Without a distance, items follow each other. A planar operand takes two slots.
-  absl::StatusOr<Operand> AddOperand(std::string name, View view, std::optional<int64_t> distance,
-                                     bool planar = false);
+  absl::StatusOr<Operand> AddOperand(const std::string& name, View view,
+                                     std::optional<int64_t> distance, bool planar = false);
   // Declares the output of a transform in place, in the slots of its input. The two distances must
   // be the same number of bytes.
   absl::StatusOr<Operand> AddView(const Operand& input, View view);

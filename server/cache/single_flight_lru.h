@@ -11,6 +11,8 @@
 #include <mutex>
 #include <utility>
 
+#include "server/cache/brief_mutex.h"
+
 namespace kiln::cache {
 
 // Thread-safe. It keeps recent values alive up to its capacity, and always the newest one unless
@@ -122,7 +124,7 @@ class SingleFlightLru {
 
   static constexpr size_t kFirstSweep = 64;
   const int64_t capacity_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   absl::node_hash_map<Key, Entry> entries_;
   Recent recent_;
   int64_t charge_ = 0;

@@ -21,6 +21,8 @@ namespace {
 constexpr std::chrono::seconds kIdleLimit{10};
 constexpr timeval kCompileLimit{.tv_sec = 600};
 constexpr unsigned kMaxHelpers = 14;
+// A helper's context takes about half a GiB, and all helpers should take under a tenth of a GPU.
+constexpr int64_t kGpuBytesPerHelper = int64_t{6} << 30;
 
 class Helper {
  public:
@@ -96,6 +98,11 @@ class Helper {
 Compiler::Compiler()
     : helpers_(static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 2U, kMaxHelpers)),
                kIdleLimit) {}
+
+void Compiler::MakeRoomOn(const DeviceSpec& device) {
+  if (device.family == Family::kCpu) return;
+  helpers_.Narrow(static_cast<int>(std::max<int64_t>(device.global_bytes / kGpuBytesPerHelper, 1)));
+}
 
 absl::StatusOr<std::string> Compiler::Compile(int device_position, const Kernel& kernel) {
   const auto result = std::make_shared<std::promise<absl::StatusOr<std::string>>>();

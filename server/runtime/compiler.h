@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "kernels/core/device_spec.h"
 #include "kernels/core/recipe.h"
 #include "kernels/core/status.h"
 #include "server/runtime/elastic_pool.h"
@@ -15,6 +16,8 @@ class Compiler {
   Compiler();
 
   // The driver's binary for the device at this position. It blocks.
+  // Runs no more helpers than the device has memory for.
+  void MakeRoomOn(const DeviceSpec& device);
   absl::StatusOr<std::string> Compile(int device_position, const Kernel& kernel);
 
  private:

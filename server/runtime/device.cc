@@ -16,11 +16,13 @@ namespace {
 // A loaded program takes more than its binary: code on the device, and the driver's bookkeeping.
 constexpr int64_t kProgramOverheadBytes = int64_t{256} * 1024;
 
-absl::StatusOr<DeviceSpec> SpecOf(const Context& context, const Options& options) {
+absl::StatusOr<DeviceSpec> SpecOf(const Context& context, const Options& options,
+                                  Compiler& compiler) {
   cl_int code = CL_SUCCESS;
   const cl::CommandQueue queue(context.context, context.device, 0, &code);
   KILN_RETURN_IF_ERROR(ToStatus(code, "creating a queue"));
   DeviceSpec spec = ReportedSpec(queue);
+  compiler.MakeRoomOn(spec);
   spec.family = options.family.value_or(spec.family);
   spec.global_bytes = std::min(spec.global_bytes, options.device_bytes.value_or(spec.global_bytes));
   spec.max_allocation_bytes = std::min(spec.max_allocation_bytes, spec.global_bytes) / 256 * 256;
@@ -45,7 +47,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> Device::OpenAll(const Optio
   std::vector<std::unique_ptr<Device>> devices;
   for (const int position : positions) {
     KILN_ASSIGN_OR_RETURN(Context context, CreateContext(position));
-    KILN_ASSIGN_OR_RETURN(DeviceSpec spec, SpecOf(context, options));
+    KILN_ASSIGN_OR_RETURN(DeviceSpec spec, SpecOf(context, options, store.compiler()));
     devices.emplace_back(
         new Device(std::make_unique<Context>(std::move(context)), std::move(spec), store, hooks));
     KILN_RETURN_IF_ERROR(devices.back()->Start(options));

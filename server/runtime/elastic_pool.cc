@@ -22,7 +22,7 @@ void ElasticPool::Post(std::function<void()> task) {
     return;
   }
   // While closing only a task can post, and its own thread takes the new one.
-  if (running_ == max_threads_ || closing_) return;
+  if (running_ >= max_threads_ || closing_) return;
   workers_.remove_if([](Worker& worker) {
     if (worker.ended) worker.thread.join();
     return worker.ended;
@@ -30,6 +30,11 @@ void ElasticPool::Post(std::function<void()> task) {
   ++running_;
   Worker& worker = workers_.emplace_back();
   worker.thread = std::thread([this, &worker] { Work(worker); });
+}
+
+void ElasticPool::Narrow(int max_threads) {
+  const std::lock_guard lock(mutex_);
+  max_threads_ = std::min(max_threads_, max_threads);
 }
 
 void ElasticPool::Work(Worker& self) {

@@ -21,6 +21,8 @@ class ElasticPool {
   ~ElasticPool();
 
   void Post(std::function<void()> task);
+  // Lowers the limit for threads that start from now on.
+  void Narrow(int max_threads);
 
  private:
   struct Worker {
@@ -30,7 +32,7 @@ class ElasticPool {
   };
   void Work(Worker& self);
 
-  const int max_threads_;
+  int max_threads_;
   const std::chrono::milliseconds idle_limit_;
   std::mutex mutex_;
   std::deque<std::function<void()>> tasks_;

@@ -32,6 +32,7 @@ class KernelStore {
                           const std::string& variant);
   void Clear(bool tuning);
 
+  Compiler& compiler() { return compiler_; }
   int64_t compiled() const { return compiled_; }
   int64_t disk_hits() const { return disk_hits_; }
 

@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "server/cache/brief_mutex.h"
+
 namespace kiln::schedule {
 
 // Whose work it is. The pointers serve only as names.
@@ -144,7 +146,7 @@ class FairQueue {
   }
 
   // Whether something arrived in time.
-  bool Spin(std::unique_lock<std::mutex>& lock) {
+  bool Spin(std::unique_lock<cache::BriefMutex>& lock) {
     ++spinners_;
     lock.unlock();
     const auto until = std::chrono::steady_clock::now() + spin_;
@@ -158,8 +160,8 @@ class FairQueue {
   static constexpr size_t kFirstSweep = 1024;
   static constexpr double kForgivenSeconds = 0.1;
   const std::chrono::microseconds spin_;
-  std::mutex mutex_;
-  std::condition_variable arrival_;
+  cache::BriefMutex mutex_;
+  std::condition_variable_any arrival_;
   absl::flat_hash_map<const void*, std::unique_ptr<Flow>> flows_;
   std::vector<Flow*> active_;
   std::list<Waiting> spare_;

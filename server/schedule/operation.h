@@ -64,7 +64,7 @@ class Timeline {
 
   const std::shared_ptr<Tenant> tenant_;
   std::atomic<bool> closed_ = false;
-  std::mutex mutex_;
+  cache::BriefMutex mutex_;
   absl::flat_hash_map<uint64_t, Operation*> unfinished_;
   absl::flat_hash_set<uint64_t> failed_;
   std::vector<uint64_t> failed_in_order_;

@@ -90,8 +90,10 @@ std::function<bool()> MakeJob(const Assignment& assignment, const std::string& a
                        .shared_memory = work != Work::kStream});
   if (work == Work::kSaturate) return SaturatingJob(client, bulk_bytes);
   if (work != Work::kCompile) return SmallJob(client, work == Work::kShared);
-  return [client, length = int64_t{100}]() mutable {
-    return static_cast<bool>(client.CreatePlan(Fft{.shape = {length += 10}}));
+  // Lengths that no earlier run is likely to have left in the cache.
+  return [client, random = std::minstd_rand(getpid())]() mutable {
+    return static_cast<bool>(
+        client.CreatePlan(Fft{.shape = {100 + static_cast<int64_t>(random() % 4000)}}));
   };
 }
 

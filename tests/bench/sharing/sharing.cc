@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <cstdio>
 #include <numeric>
 
@@ -36,6 +37,10 @@ class Sharing {
         client_(daemon_.Connect()),
         plan_(client_.CreatePlan(Fft{.shape = {kSmallLength}})) {
     fmt::print("device: {}\n", client_.Devices().at(0).name);
+    if (client_.Status().kernels_compiled == 0) return;
+    // Sooner than waiting for the compile helpers to end, and give their GPU memory back.
+    daemon_.Stop(SIGTERM);
+    daemon_.Start();
   }
 
   void One() { Clients(1); }
@@ -124,7 +129,6 @@ class Sharing {
     for (int i = 0; i < kTenants; ++i) tokens += fmt::format("tenant{} {}\n", i, TokenOf(i));
     test::DaemonOptions daemon = {.flags = options_.daemon_flags, .tcp = true};
     daemon.flags.push_back("--token-file=" + folder_.Write("tokens", tokens));
-    daemon.flags.push_back("--cache-dir=" + (folder_.path() / "cache").string());
     return daemon;
   }
 
