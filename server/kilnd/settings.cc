@@ -95,6 +95,20 @@ int64_t MemoryBytes() {
   return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, host) : host;
 }
 
+// As CLI11 takes them. It would give the next flag to "--name=" as its value.
+std::vector<std::string> ReversedArguments(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string argument = argv[i];
+    if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
+      arguments.emplace_back();
+      argument.pop_back();
+    }
+    arguments.push_back(std::move(argument));
+  }
+  return arguments;
+}
+
 std::map<std::string, double> ParseWeights(const std::vector<std::string>& entries) {
   std::map<std::string, double> weights;
   for (const std::string& entry : entries) {
@@ -203,7 +217,7 @@ std::variant<Settings, int> ParseSettings(int argc, char** argv) {
   flags.Seconds("hang-seconds", settings.engine.hang_timeout, 1,
                 "A device that finishes nothing for this long counts as lost");
   try {
-    app.parse(argc, argv);
+    app.parse(ReversedArguments(argc, argv));
     settings.engine.weights = ParseWeights(weights);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
