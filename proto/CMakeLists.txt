@@ -17,7 +17,8 @@ add_custom_command(
           --grpc_out=${generated} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${protos}
   DEPENDS ${protos})
 
-kiln_library(kiln_proto protobuf::libprotobuf PkgConfig::grpc absl::status absl::statusor fmt::fmt)
+kiln_library(kiln_proto protobuf::libprotobuf PkgConfig::grpc absl::status absl::statusor
+             absl::synchronization fmt::fmt)
 target_sources(kiln_proto PRIVATE ${messages})
 set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

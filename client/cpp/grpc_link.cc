@@ -12,7 +12,9 @@
 
 #include "client/cpp/fork.h"
 #include "client/cpp/settings.h"
+#include "proto/grpc_setup.h"
 #include "proto/local/socket.h"
+#include "proto/local/spin.h"
 
 namespace kiln::client {
 namespace {
@@ -91,12 +93,17 @@ class GrpcLink final : public Link {
   }
 
   bool Pump(Clock::time_point deadline) override {
-    const auto until = deadline == kNever
-                           ? std::chrono::system_clock::time_point::max()
-                           : std::chrono::system_clock::now() + (deadline - Clock::now());
     void* tag = nullptr;
     bool ok = false;
-    if (queue_.AsyncNext(&tag, &ok, until) != grpc::CompletionQueue::GOT_EVENT) return false;
+    const auto next = [&](auto until) {
+      return queue_.AsyncNext(&tag, &ok, until) == grpc::CompletionQueue::GOT_EVENT;
+    };
+    const auto at_once = [&] { return next(gpr_inf_past(GPR_CLOCK_MONOTONIC)); };
+    if (deadline != kNever) {
+      if (!next(std::chrono::system_clock::now() + (deadline - Clock::now()))) return false;
+    } else if (!at_once() && !spinner_.Until(at_once)) {
+      if (!next(gpr_inf_future(GPR_CLOCK_MONOTONIC))) return false;
+    }
     if (tag == &write_) {
       write_ = ok ? WriteState::kDone : WriteState::kFailed;
     } else if (tag == &status_) {
@@ -124,6 +131,7 @@ class GrpcLink final : public Link {
   enum class WriteState : uint8_t { kPending, kDone, kFailed };
 
   const std::string address_;
+  local::Spinner spinner_;
   grpc::GenericStub stub_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
@@ -143,6 +151,7 @@ grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
   // gRPC's retries would keep the caller's memory after a write is done.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_TCP_READ_CHUNK_SIZE, wire::kTcpReadBytes);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
@@ -177,6 +186,7 @@ std::shared_ptr<grpc::Channel> Dialer::ChannelOf(size_t lane, bool has_token) {
   pems_ = std::move(pems);
   channels_.resize(std::max(channels_.size(), lane + 1));
   if (!channels_[lane]) {
+    wire::SetUpGrpc();
     channels_[lane] =
         grpc::CreateCustomChannel(options_.address,
                                   tls ? grpc::SslCredentials({pems_[0], pems_[1], pems_[2]})

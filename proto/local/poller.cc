@@ -1,7 +1,9 @@
 #include "proto/local/poller.h"
 
+#include <linux/magic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +17,9 @@ namespace {
 
 // Edge-triggered, so that the daemon never has to read a client's descriptor.
 bool Watch(int epoll, int doorbell) {
+  // Polling a file could wait for its file system, which the client may run.
+  struct statfs system {};
+  if (fstatfs(doorbell, &system) != 0 || system.f_type != ANON_INODE_FS_MAGIC) return false;
   epoll_event event{.events = EPOLLIN | EPOLLET};
   return epoll_ctl(epoll, EPOLL_CTL_ADD, doorbell, &event) == 0;
 }

@@ -28,7 +28,7 @@ class Poller {
   Poller();
   ~Poller();
 
-  // False if the doorbell cannot be polled. All three must last until Remove.
+  // False if the doorbell is not like an eventfd. All three must last until Remove.
   bool Add(RingServer& ring, int doorbell, Listener& listener);
   // No call to the listener is running when this returns.
   void Remove(const RingServer& ring);

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "proto/local/socket.h"
-#include "proto/local/spin.h"
 
 namespace kiln::local {
 
@@ -101,17 +100,9 @@ std::optional<Completion> RingClient::Read() {
 }
 
 bool RingClient::Await(std::chrono::nanoseconds time) {
-  constexpr std::chrono::nanoseconds kSpin = 100us;
-  constexpr int kMostSlowWaits = 4;
-  // Where answers have been slow, as they are in a crowd, spinning only takes the daemon's cores.
-  // It is tried again now and then.
-  const bool spins = slow_waits_ < kMostSlowWaits || slow_waits_ % 32 == 0 || time <= kSpin;
-  if (spins && SpinUntil(std::min(time, kSpin), [&] { return CanRead(); })) {
-    slow_waits_ = 0;
-    return true;
-  }
-  if (time <= kSpin) return false;
-  ++slow_waits_;
+  const auto ready = [&] { return CanRead(); };
+  if (time <= Spinner::kTime) return SpinUntil(time, ready);
+  if (ready() || spinner_.Until(ready)) return true;
   memory_.client_asleep = 1;
   if (!CanRead()) {
     const timespec timeout{time / 1s, (time % 1s).count()};

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "proto/local/spin.h"
+
 namespace kiln::local {
 
 // Also the most requests that a client may have in flight.
@@ -101,8 +103,7 @@ class RingClient {
   uint32_t written_ = 0;
   uint32_t known_taken_ = 0;
   uint32_t read_ = 0;
-  // Since spinning last paid.
-  uint32_t slow_waits_ = 0;
+  Spinner spinner_;
 };
 
 }  // namespace kiln::local

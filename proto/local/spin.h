@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <thread>
 
 namespace kiln::local {
@@ -18,5 +19,25 @@ bool SpinUntil(std::chrono::nanoseconds time, const Ready& ready) {
   }
   return false;
 }
+
+// Spins only while that pays. Where waits are long, as they are in a crowd, it would only take
+// cores from those who do the work. For one thread at a time.
+class Spinner {
+ public:
+  static constexpr std::chrono::nanoseconds kTime = std::chrono::microseconds(100);
+
+  template <typename Ready>
+  bool Until(const Ready& ready) {
+    constexpr uint32_t kMostMisses = 4;
+    constexpr uint32_t kRetryInterval = 32;
+    const bool spins = misses_ < kMostMisses || misses_ % kRetryInterval == 0;
+    const bool hit = spins && SpinUntil(kTime, ready);
+    misses_ = hit ? 0 : misses_ + 1;
+    return hit;
+  }
+
+ private:
+  uint32_t misses_ = 0;
+};
 
 }  // namespace kiln::local

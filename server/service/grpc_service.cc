@@ -11,6 +11,7 @@
 
 #include "kernels/core/status.h"
 #include "proto/local/socket.h"
+#include "server/service/call_reader.h"
 #include "server/service/conversation.h"
 
 namespace kiln::service {
@@ -86,22 +87,35 @@ class Service final : public grpc::Service {
       : backend_(backend),
         user_of_(std::move(user_of)),
         tcp_may_be_anonymous_(tcp_may_be_anonymous) {
-    using namespace grpc::internal;
     const auto& service = *v1::Request::descriptor()->file()->service(0);
     for (int i = 0; i < service.method_count(); ++i) {
       const MethodDescriptor* method = service.method(i);
-      const auto serve = [method](Service* self, ServerContext* context, RawStream* stream) {
-        return ToGrpc(method->client_streaming() ? self->Converse(*context, *stream)
-                                                 : self->Ask(*method, *context, *stream));
-      };
       paths_.push_back(fmt::format("/{}/{}", service.full_name(), method->name()));
-      AddMethod(new RpcServiceMethod(
-          paths_.back().c_str(), RpcMethod::BIDI_STREAMING,
-          new BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(serve, this)));
+      AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(),
+                                                     grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                     new Handler(*this, *method)));
     }
   }
 
  private:
+  struct Handler final : grpc::internal::MethodHandler {
+    Handler(Service& service, const MethodDescriptor& method) : service(service), method(method) {}
+
+    void RunHandler(const HandlerParameter& parameter) override {
+      const auto serve = [&](Service* self, ServerContext* context, RawStream* stream) {
+        return ToGrpc(method.client_streaming()
+                          ? self->Converse(*context, CallReader(*parameter.call), *stream)
+                          : self->Ask(method, *context, *stream));
+      };
+      grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>(serve,
+                                                                                        &service)
+          .RunHandler(parameter);
+    }
+
+    Service& service;
+    const MethodDescriptor& method;
+  };
+
   absl::StatusOr<auth::Caller> CallerOf(const ServerContext& context) const {
     auth::Caller caller;
     const auto& metadata = context.client_metadata();
@@ -137,18 +151,18 @@ class Service final : public grpc::Service {
     return Conversation::Open(backend_, std::move(principal), peer);
   }
 
-  absl::Status Converse(ServerContext& context, RawStream& stream) {
+  absl::Status Converse(ServerContext& context, CallReader reader, RawStream& stream) {
     CallPeer peer(context, [&](auto& response, auto& data, auto& owner) {
       return stream.Write(wire::Encode(response, data, owner));
     });
     KILN_ASSIGN_OR_RETURN(const auto conversation, Open(context, peer));
     absl::Status status;
     v1::Request request;
-    for (grpc::ByteBuffer buffer; status.ok() && stream.Read(&buffer); buffer.Clear()) {
-      wire::Decoder decoder;
-      wire::Payload data;
-      status = decoder.Decode(buffer, request, data) ? conversation->Handle(request, data)
-                                                     : Invalid("request", "is malformed");
+    wire::Decoder decoder;
+    wire::Payload data;
+    for (wire::Payload bytes; status.ok() && reader.Read(bytes);) {
+      status = decoder.Decode(bytes, request, data) ? conversation->Handle(request, data)
+                                                    : Invalid("request", "is malformed");
     }
     conversation->Finish();
     return status;

@@ -12,6 +12,7 @@
 
 #include "kernels/core/status.h"
 #include "proto/convert.h"
+#include "proto/grpc_setup.h"
 #include "proto/local/socket.h"
 #include "server/service/acceptor.h"
 #include "server/service/grpc_service.h"
@@ -37,6 +38,7 @@ void Configure(const Options& options, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  builder.AddChannelArgument(GRPC_ARG_TCP_READ_CHUNK_SIZE, wire::kTcpReadBytes);
   // Spare threads, so that each call need not start one.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 4);
 }
@@ -77,6 +79,7 @@ Server::Server() : state_(std::make_unique<State>()) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options,
                                                       schedule::EngineOptions engine_options) {
+  wire::SetUpGrpc();
   std::unique_ptr<Server> server(new Server);
   State& state = *server->state_;
   KILN_ASSIGN_OR_RETURN(const TcpPolicy tcp, MakeTcpPolicy(options));

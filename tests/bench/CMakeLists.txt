@@ -9,7 +9,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/tests/bench/cases.tsv.h
 file(GLOB sources CONFIGURE_DEPENDS *.cc sharing/*.cc)
 add_executable(kiln-bench ${sources})
 target_link_libraries(kiln-bench PRIVATE kiln_bench_workload kiln_test_support kiln absl::strings
-                                         PkgConfig::grpc)
+                                         absl::synchronization PkgConfig::grpc)
 kiln_add_folders(workload peers)
 
 # Small cases of every family, against the references. No time is judged.

@@ -101,6 +101,16 @@ TEST(Ring, CutsOffAClientWithTooMuchInFlightAndServesTheOthers) {
   EXPECT_EQ(other.Read(), std::hash<std::string>()("y"));
 }
 
+TEST(Ring, TakesNoFileForADoorbell) {
+  Poller poller;
+  Echo echo(poller);
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const Descriptor reading(ends[0]);
+  const Descriptor writing(ends[1]);
+  EXPECT_FALSE(poller.Add(echo.server, reading.get(), echo));
+}
+
 TEST(Ring, RefusesASlotThatClaimsMoreThanItHolds) {
   const auto memory = std::make_unique<RingMemory>();
   RingServer server(*memory);

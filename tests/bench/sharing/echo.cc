@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "proto/grpc_setup.h"
 #include "tests/bench/sharing/jobs.h"
 
 namespace kiln::bench {
@@ -41,6 +42,7 @@ struct EchoClient {
 }  // namespace
 
 std::function<bool()> MakeEchoServer(const std::string& address) {
+  wire::SetUpGrpc();
   const auto echo = std::make_shared<EchoServer>();
   grpc::ServerBuilder builder;
   builder.AddListeningPort(address, grpc::InsecureServerCredentials());
@@ -52,6 +54,7 @@ std::function<bool()> MakeEchoServer(const std::string& address) {
 }
 
 std::function<bool()> MakeEchoClient(const std::string& address, size_t bytes) {
+  wire::SetUpGrpc();
   const auto echo = std::make_shared<EchoClient>();
   grpc::GenericStub stub(grpc::CreateChannel(address, grpc::InsecureChannelCredentials()));
   echo->stream = stub.PrepareCall(&echo->context, "/echo", &echo->queue);
