@@ -73,15 +73,21 @@ TEST_F(FaultTest, AFailedBuildCrashOrLaunchFailsOnlyItsJob) {
 }
 
 TEST_F(FaultTest, AFailedLaunchFailsItsDependants) {
-  const Buffer from = client_.Upload(std::span<const float>(RandomValues<float>(64)));
+  const std::vector<float> input = RandomValues<float>(64);
+  const Buffer from = client_.Upload(input);
   const Buffer to = client_.Allocate(from.size_bytes());
-  std::vector<float> result(64, 7);
+  const Fft fft{.shape = {32}};
   faults_.Begin("launch");
-  const Future job = client_.Submit(Fft{.shape = {32}}, {from, to});
-  const Future download = to.DownloadAsync(std::as_writable_bytes(std::span(result)));
-  EXPECT_NE(ErrorOf([&] { download.Get(); }).code(), Code::kOk);
+  const Future job = client_.Submit(fft, {from, to});
+  EXPECT_EQ(ErrorOf([&] {
+              client_.Run(fft, {to, from}, {.after = {job}});
+            }).code(),
+            Code::kAborted);
   EXPECT_EQ(ErrorOf([&] { job.Get(); }).code(), Code::kInternal);
-  EXPECT_THAT(result, testing::Each(7));
+  EXPECT_EQ(from.Read<float>(), input);
+
+  client_.Submit(fft, {from, to});
+  EXPECT_EQ(ErrorOf([&] { to.Read<float>(); }).code(), Code::kInternal) << "its future was dropped";
 }
 
 TEST_F(FaultTest, ALostDeviceEndsTheDaemonAndTheJobIsRepeated) { ExpectRecoveryFrom("lost"); }

@@ -149,6 +149,8 @@ TEST(Replicas, ShareInlineJobsAndCoverForEachOther) {
       Eventually([&] { return Transforms(client) && jobs(first) >= 5 && jobs(second) >= 5; }));
 
   const Signal in = RandomValues<Complex>(kLength);
+  Signal described = in;
+  client.Run(kInPlace, {described});
   std::vector<Signal> values(20, in);
   std::vector<Future> futures;
   futures.reserve(values.size());

@@ -128,6 +128,31 @@ TEST(Protocol, ExecuteRunsAJobOrGivesItsCode) {
   EXPECT_EQ(execute(), grpc::NOT_FOUND);
 }
 
+TEST(Protocol, EachShorthandAnswers) {
+  const Daemon daemon({.flags = {"--cache-dir="}});
+  const auto stub = v1::Kiln::NewStub(ChannelTo(daemon.address()));
+  std::array<grpc::ClientContext, 6> contexts;
+  v1::DeviceList devices;
+  EXPECT_TRUE(stub->ListDevices(&contexts[0], {}, &devices).ok());
+  EXPECT_GT(devices.devices_size(), 0);
+  v1::DaemonStatus status;
+  EXPECT_TRUE(stub->GetStatus(&contexts[1], {}, &status).ok());
+  EXPECT_TRUE(status.admin());
+  v1::Description description;
+  auto describe = Text<v1::DescribeRequest>(kInlineJob);
+  EXPECT_TRUE(stub->Describe(&contexts[2], describe, &description).ok());
+  EXPECT_EQ(description.operands_size(), 2);
+  for (int i = 0; i < 100'000; ++i) describe.mutable_job()->add_operands();
+  EXPECT_THAT(stub->Describe(&contexts[3], describe, &description).error_message(),
+              HasSubstr("malformed"));
+  v1::ClearCacheResponse cleared;
+  EXPECT_TRUE(stub->ClearCache(&contexts[4], {}, &cleared).ok());
+  const auto tuning = stub->Tune(&contexts[5], Text<v1::TuneRequest>("job { plan_id: 'none' }"));
+  v1::VariantTiming timing;
+  EXPECT_FALSE(tuning->Read(&timing));
+  EXPECT_EQ(tuning->Finish().error_code(), grpc::NOT_FOUND);
+}
+
 TEST(Protocol, DataMayBeCutAnywhereAndFaultsLeaveTheStreamUsable) {
   const GrpcStream stream;
   const Signal in = RandomValues<Complex>(kLength);

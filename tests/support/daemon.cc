@@ -150,7 +150,11 @@ int Daemon::Stop(int signal) {
   if (pid_ == 0) throw std::logic_error("kilnd is not running");
   if (signal != 0) kill(pid_, signal);
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  const auto give_up = std::chrono::steady_clock::now() + 90s;
+  while (waitpid(pid_, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() > give_up) kill(pid_, SIGKILL);
+    std::this_thread::sleep_for(2ms);
+  }
   pid_ = 0;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -60,6 +60,7 @@ class Daemon {
   std::string Log() const;
 
   // Sends the signal, if not 0, and waits. Returns the exit code, or 128 + the fatal signal.
+  // A daemon that does not end is killed.
   int Stop(int signal);
   // Starts it again after Stop, on the same addresses.
   void Start();
