@@ -17,8 +17,7 @@ using Mirror = Gemv::Mirror;
 // Below this, launches cost more than an uneven use of the device.
 constexpr int64_t kLargeBytes = int64_t{8} << 20;
 constexpr int64_t kMaxChunk = int64_t{1} << 28;
-// Small enough for several work-groups to share a compute unit.
-constexpr int64_t kBandTileBytes = int64_t{32} << 10;
+constexpr int kBanks = 32;
 constexpr int64_t kWidestBand = 96;
 
 // How gemv.cl shares out a product. It does not depend on the batch, and so neither do the results.
@@ -141,38 +140,64 @@ void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeB
   kernel.Launch({group, gemv.outputs->size(), group / sharing.lanes, sharing.splits});
 }
 
-// The elements that a work-group of band.cl holds.
-int64_t BandTile(Type type, const DeviceSpec& device) {
-  return std::min(device.local_bytes, kBandTileBytes) / SizeOf(ComputeTypeOf(type));
-}
+// How band.cl shares out a product. Sizes count elements of local memory.
+struct BandSharing {
+  int64_t tile = 0;
+  int64_t first_factor = 0;
+  int64_t slots = 0;
+  int gap_bits = 0;
+  int unroll = 1;
+};
 
-// The outputs of one work-group of band.cl, or 0 if the matrix is no long, narrow band.
-int64_t BandSlots(const Gemv& gemv, const DeviceSpec& device) {
+// Nothing, unless the matrix is a long, narrow band with little between its lines.
+std::optional<BandSharing> ShareBand(const Gemv& gemv, RecipeBuilder& recipe) {
   const StoredMatrix& a = gemv.a;
+  const DeviceSpec& device = recipe.device();
   const int64_t width = a.before + a.after + 1;
-  const bool whole = gemv.outputs->begin == 0 && gemv.terms->begin == 0;
-  if (!whole || width < 1 || width > kWidestBand ||
-      std::min(a.lines, a.positions) < 16 * kWidestBand)
-    return 0;
+  const int64_t stride = a.pitch + 1;
+  const int group = GroupSize(device);
+  if (width < 1 || width > kWidestBand || stride > 2 * width || group < kBanks ||
+      std::min(gemv.outputs->size(), gemv.terms->size()) < 16 * kWidestBand ||
+      gemv.terms->begin != 0) {
+    return {};
+  }
+  constexpr std::array<std::array<int, 2>, 6> kTiles = {
+      {{40, 64}, {40, 128}, {20, 64}, {20, 128}, {27, 128}, {13, 64}}};
+  const auto [kib, bytes] =
+      kTiles.at(recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
+                              {"40 64", "40 128", "20 64", "20 128", "27 128", "13 64"}));
+  const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
+  const bool gaps = stride % 2 == 0;
+  BandSharing sharing{.tile = std::min(device.local_bytes, int64_t{kib} << 10) / size,
+                      .gap_bits = gaps ? Log2(kBanks) : 31,
+                      .unroll = device.family == Family::kCpu ? 1 : static_cast<int>(bytes / size)};
   const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
-  const int64_t slots = BandTile(a.storage.type, device) / (width | 1) - (within_lines ? 0 : width);
-  if (slots < std::max<int64_t>(width, 32)) return 0;
-  return std::min<int64_t>(slots / 32 * 32, int64_t{4} * GroupSize(device));
+  const auto lines_end = [&](int64_t slots) {
+    const int64_t elements = (slots + (within_lines ? 0 : width)) * stride;
+    return elements + (gaps ? elements / kBanks : 0);
+  };
+  sharing.slots = int64_t{4} * group;
+  while (sharing.slots > 0 && lines_end(sharing.slots) + sharing.slots + 2 * width > sharing.tile) {
+    sharing.slots -= sharing.slots > group ? group : kBanks;
+  }
+  if (sharing.slots < width) return {};
+  sharing.first_factor = lines_end(sharing.slots);
+  return sharing;
 }
 
-void LaunchBand(const Gemv& gemv, int64_t slots, RecipeBuilder& recipe) {
-  const Type type = gemv.a.storage.type;
-  const int64_t units = CeilDiv(gemv.outputs->size(), slots);
-  BlasKernel kernel(recipe, "band", type);
+void LaunchBand(const Gemv& gemv, const BandSharing& sharing, RecipeBuilder& recipe) {
+  const int64_t units = CeilDiv(gemv.outputs->size(), sharing.slots);
+  BlasKernel kernel(recipe, "band", gemv.a.storage.type);
   DeclareProduct(kernel, gemv, /*sum_only=*/false);
-  kernel.Define("TILE", BandTile(type, recipe.device()));
-  kernel.Define("UNROLL",
-                recipe.device().family == Family::kCpu ? 1 : 64 / SizeOf(ComputeTypeOf(type)));
+  kernel.Define("TILE", sharing.tile);
+  kernel.Define("UNROLL", sharing.unroll);
   kernel.Int("before", static_cast<int32_t>(gemv.a.before));
   kernel.Int("after", static_cast<int32_t>(gemv.a.after));
   kernel.Long("terms", gemv.terms->size());
   kernel.Int("units", static_cast<int32_t>(units));
-  kernel.Int("slots", static_cast<int32_t>(slots));
+  kernel.Int("slots", static_cast<int32_t>(sharing.slots));
+  kernel.Int("first_factor", static_cast<int32_t>(sharing.first_factor));
+  kernel.Int("gap_bits", sharing.gap_bits);
   kernel.body().Text(cl_text::band);
   kernel.Launch({GroupSize(recipe.device()), units});
 }
@@ -240,8 +265,8 @@ void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
       static_cast<double>(std::min(product.terms->size(), gemv.a.before + gemv.a.after + 1)));
   if (gemv.mirror != Mirror::kNothing && PlanTiledSymv(product, recipe)) return;
 
-  const int64_t band_slots = BandSlots(product, recipe.device());
-  const Sharing sharing = band_slots > 0 ? Sharing() : Share(product, recipe);
+  const std::optional<BandSharing> band = ShareBand(product, recipe);
+  const Sharing sharing = band ? Sharing() : Share(product, recipe);
   const bool direct = sharing.splits == 1;
   Gemv first = product;
   if (direct && gemv.in_place) {
@@ -252,8 +277,8 @@ void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
     first.alpha = Factor::Constant(1);
     first.beta = Factor::Constant(0);
   }
-  if (band_slots > 0) {
-    LaunchBand(first, band_slots, recipe);
+  if (band) {
+    LaunchBand(first, *band, recipe);
   } else {
     LaunchGemv(first, sharing, /*sum_only=*/false, recipe);
   }

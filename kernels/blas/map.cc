@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/blas/plan.h"
+#include "kernels/blas/triangle_place.cl.h"
 #include "kernels/core/types.h"
 #include "kernels/emit/pointwise.h"
 
@@ -82,25 +83,47 @@ class MapWriter {
     WriteOuterIndices(1);
     out_.Line("if (item >= {}) return;", kernel_.Batch());
     WriteStarts(1);
-    if (map_.triangle) {
-      out_.Line("const long begin = max(i1 - {}, 0L), end = min(i1 + {} + 1, n0);",
-                kernel_.Long("before", map_.triangle->before),
-                kernel_.Long("after", map_.triangle->after));
-    } else {
-      out_.Text("const long begin = 0, end = n0;");
-    }
     if (unroll > 1) {
       out_.Line("const long first = thread / {0} * {1} + thread % {0};", kLanes, kLanes * unroll);
-      WriteUnrolled(unroll);
-      out_.Open("for (long i0 = first; i0 < min(end, first + {}); i0 += {})", kLanes * unroll,
-                kLanes);
+      WriteUnrolled(unroll, fmt::format("first + {} < n0", kLanes * (unroll - 1)),
+                    fmt::format("const long i0 = first + u * {};", kLanes), 1);
+      out_.Open("for (long i0 = first; i0 < n0; i0 += {})", kLanes);
     } else {
-      out_.Open("for (long i0 = thread; i0 < end; i0 += row_threads)");
+      out_.Open("for (long i0 = thread; i0 < n0; i0 += row_threads)");
     }
-    out_.Text("if (i0 < begin) continue;");
     WriteElement([&](size_t array) { return Load(array, 1); }, 1);
     out_.Close();
     kernel_.Launch({group_size_, shape_.Count() / length * row_threads, group_size_});
+  }
+
+  // Each work-item takes one position in a block of `unroll` lines, which share what they read of a
+  // vector. A long block and a short one make one row of the grid, so that few work-items idle.
+  void WriteTriangle(int unroll) {
+    const int64_t n = Extent(0);
+    const int64_t blocks = CeilDiv(n, unroll);
+    const int lanes = unroll > 1 ? kLanes : 1;
+    const int64_t row_threads = RoundUp(n + 2 * unroll + 3 * (lanes - 1), lanes);
+    Declare(/*fixed_strides=*/unroll > 1);
+    kernel_.Int("leading", map_.triangle->before > 0 ? 1 : 0);
+    kernel_.Int("curve", map_.triangle->curve);
+    kernel_.Long("blocks", blocks);
+    kernel_.Define("LINES", unroll);
+    kernel_.Define("LANES", lanes);
+    out_.Line("ulong rest = (ulong)get_group_id(0) * {} + get_local_id(0);", group_size_);
+    TakeIndex("thread", kernel_.Long("row_threads", row_threads));
+    TakeIndex("row", kernel_.Long("rows", CeilDiv(blocks, 2)));
+    WriteOuterIndices(2);
+    out_.Line("if (item >= {}) return;", kernel_.Batch());
+    out_.Text(cl_text::triangle_place);
+    WriteStarts(2);
+    if (unroll > 1) {
+      WriteUnrolled(unroll, "begin == first && end == first + LINES", "const long i1 = first + u;",
+                    2);
+    }
+    out_.Open("for (long i1 = begin; i1 < end; ++i1)");
+    WriteElement([&](size_t array) { return Load(array, 2); }, 2);
+    out_.Close();
+    kernel_.Launch({group_size_, CeilDiv(blocks, 2) * row_threads, group_size_});
   }
 
   // Each work-group takes a tile, and reads array `turned` across it through local memory.
@@ -141,7 +164,7 @@ class MapWriter {
     for (int axis = 0; axis < rank_; ++axis) {
       const int64_t stride = layout.stride(rank_ - 1 - axis);
       std::string parameter = fmt::format("{}_stride{}", name, axis);
-      if (fixed_strides && axis == 0 && (stride == 0 || stride == 1)) {
+      if (fixed_strides && (axis == 0 || map_.triangle) && (stride == 0 || stride == 1)) {
         kernel_.Define(parameter, stride);
       } else {
         kernel_.Long(std::move(parameter), stride);
@@ -185,19 +208,17 @@ class MapWriter {
   void WriteStarts(int first_axis) {
     for (size_t array = 0; array < accesses_.size(); ++array) {
       const std::string& name = map_.arrays[array].name;
-      std::string start = accesses_[array].ItemStart("item") + Terms(name, first_axis, rank_);
-      if (array == 0 && map_.triangle) {
-        start +=
-            fmt::format(" + {} * (i1 * (i1 + 1) >> 1)", kernel_.Int("curve", map_.triangle->curve));
-      }
-      out_.Line("const long {}_start = {};", name, start);
+      out_.Line("const long {}_start = {}{};", name, accesses_[array].ItemStart("item"),
+                Terms(name, first_axis, rank_));
     }
     for (const auto& [name, factor] : map_.factors) out_.Line("const T {0} = {0}_of(item);", name);
   }
 
   std::string Index(size_t array, int inner_axes) const {
     const std::string& name = map_.arrays[array].name;
-    return name + "_start" + Terms(name, 0, inner_axes);
+    const bool curved = array == 0 && map_.triangle;
+    return name + "_start" + Terms(name, 0, inner_axes) +
+           (curved ? " + curve * (i1 * (i1 + 1) >> 1)" : "");
   }
   std::string Load(size_t array, int inner_axes) const {
     return accesses_[array].Load(Index(array, inner_axes));
@@ -208,8 +229,10 @@ class MapWriter {
     out_.Open("for (int u = 0; u < {}; u += {})", end, step);
   }
 
-  // All loads come before the first store, so that they are in flight together.
-  void WriteUnrolled(int unroll) {
+  // All loads come before the first store, so that they are in flight together. `index` declares
+  // the index that depends on u.
+  void WriteUnrolled(int unroll, std::string_view condition, std::string_view index,
+                     int inner_axes) {
     const auto for_each_input = [&](const auto& write) {
       for (size_t array = 0; array < accesses_.size(); ++array) {
         if (map_.arrays[array].access != Access::kWrite) write(array, map_.arrays[array].name);
@@ -217,19 +240,19 @@ class MapWriter {
     };
     const auto open_loop = [&] {
       OpenUnrolled(unroll, 1);
-      out_.Line("const long i0 = first + u * {};", kLanes);
+      out_.Text(index);
     };
-    out_.Open("if (first >= begin && first + {} < end)", kLanes * (unroll - 1));
+    out_.Open("if ({})", condition);
     for_each_input([&](size_t array, const std::string& name) {
       out_.Line("{} {}_values[{}];", ValueName(array), name, unroll);
     });
     open_loop();
     for_each_input([&](size_t array, const std::string& name) {
-      out_.Line("{}_values[u] = {};", name, Load(array, 1));
+      out_.Line("{}_values[u] = {};", name, Load(array, inner_axes));
     });
     out_.Close();
     open_loop();
-    WriteElement([&](size_t array) { return map_.arrays[array].name + "_values[u]"; }, 1);
+    WriteElement([&](size_t array) { return map_.arrays[array].name + "_values[u]"; }, inner_axes);
     out_.Close();
     out_.Text("return;");
     out_.Close();
@@ -284,16 +307,15 @@ void PlanMap(Map map, RecipeBuilder& recipe) {
   const Operand& output = map.arrays.front().operand;
   if (output.layout.Count() == 0) return;
   recipe.AddFlops(2.0 * static_cast<double>(output.layout.Count()));
-  if (!map.triangle) {
-    const std::vector<Layout*> layouts = LayoutsOf(map);
-    Simplify(layouts);
-    for (size_t array = 1; array < map.arrays.size(); ++array) {
-      const std::optional<int> axis = CrossAxis(*layouts[array]);
-      if (!axis || GroupSize(recipe.device()) < kLanes) continue;
-      for (Layout* layout : layouts) *layout = layout->Swapped(*axis, layout->rank() - 2);
-      MapWriter(map, recipe).WriteTiles(array);
-      return;
-    }
+  if (map.triangle) return MapWriter(map, recipe).WriteTriangle(UnrollFor(output, recipe));
+  const std::vector<Layout*> layouts = LayoutsOf(map);
+  Simplify(layouts);
+  for (size_t array = 1; array < map.arrays.size(); ++array) {
+    const std::optional<int> axis = CrossAxis(*layouts[array]);
+    if (!axis || GroupSize(recipe.device()) < kLanes) continue;
+    for (Layout* layout : layouts) *layout = layout->Swapped(*axis, layout->rank() - 2);
+    MapWriter(map, recipe).WriteTiles(array);
+    return;
   }
   MapWriter(map, recipe).WriteRows(UnrollFor(output, recipe));
 }

@@ -121,7 +121,7 @@ std::vector<Values> MatrixOperands(Blas& blas, Maker& make) {
 
 std::vector<Values> Operands(Blas& blas, Maker& make) {
   const Routine routine = blas.routine;
-  if (routine <= kTrsm || routine >= kOmatcopy) return MatrixOperands(blas, make);
+  if (routine <= kTrsm || IsOneOf(routine, {kOmatcopy, kGeam})) return MatrixOperands(blas, make);
   const auto [m, n] = std::array{blas.m, blas.n};
   const bool transposed = IsTransposed(blas.trans_a);
   if (routine <= kGbmv) {

@@ -129,7 +129,8 @@ TEST(Oclgrind, FindsNoRaceOrOverrun) {
   }
   for (const Blas& blas : std::vector<Blas>{{.routine = kSymv, .n = 270},
                                             {.routine = kTrsv, .n = 270},
-                                            {.routine = kSbmv, .n = 1600, .k = 3},
+                                            {.routine = kSbmv, .n = 1600, .k = 6},
+                                            {.routine = kSpr2, .n = 515},
                                             {.routine = kAxpy, .n = 700},
                                             {.routine = kAsum, .n = 17000}}) {
     EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));

@@ -16,7 +16,7 @@ using Use = BlasArray::Use;
 constexpr size_t kAlignment = 256;
 // One thread copies about a sixth of what the memory can, and takes as long to start as to copy
 // a few hundred KiB.
-constexpr int64_t kBytesPerThread = int64_t{1} << 20;
+constexpr int64_t kBytesPerThread = int64_t{2} << 20;
 constexpr int64_t kMaxThreads = 12;
 constexpr int64_t kCopiedPieceBytes = int64_t{256} << 10;
 // Each of these is a request to the daemon.

@@ -24,6 +24,9 @@ _MAX_BLOCKS = 32
 _MAX_BYTES = min(4 << 30, os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 16)
 # A smaller result is copied out in no time.
 _SMALLEST_LOAN = 4 << 20
+# A new block costs ten times what copying out of an old one does. Two serve a loop that drops each
+# result for the next.
+_LOANS_OF_ONE_SIZE = 2
 _MAP_FIXED = 0x10
 
 
@@ -93,12 +96,13 @@ os.register_at_fork(
 )
 
 
-def worth_lending(size: int) -> bool:
-    if size < _SMALLEST_LOAN:
+def worth_lending(block: Block) -> bool:
+    if block.size < _SMALLEST_LOAN:
         return False
     with _lending:
         lent = [lease.block.size for lease in _loans]
-    return len(lent) < _MAX_BLOCKS and sum(lent) <= _MAX_BYTES
+    alike = lent.count(block.size)
+    return alike < _LOANS_OF_ONE_SIZE and len(lent) < _MAX_BLOCKS and sum(lent) <= _MAX_BYTES
 
 
 class Pool:

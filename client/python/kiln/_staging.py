@@ -78,7 +78,7 @@ class SharedStaging:
 
     def finish(self) -> None:
         for host, lease in self._results:
-            if host.target is None and worth_lending(host.nbytes):
+            if host.target is None and worth_lending(lease.block):
                 host.target = lease.lend(host.shape, host.dtype)
             else:
                 host.deliver(lease.view(host.shape, host.dtype))
