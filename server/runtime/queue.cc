@@ -231,14 +231,20 @@ absl::StatusOr<double> Queue::Advance(Run& run, Marker* end) {
   // Only the latest is kept, or a queue that is never idle would hoard.
   if (run.issued() && !run.scratch.empty()) state_->spare_scratch = run.scratch;
   if (end == nullptr) return seconds;
-  if (event == nullptr) {
-    KILN_RETURN_IF_ERROR(state_->Check(
-        clEnqueueMarkerWithWaitList(state_->queue(), 0, nullptr, &event), "queuing a marker"));
-  }
-  end->event_.reset(event, clReleaseEvent);
-  KILN_RETURN_IF_ERROR(state_->Check(state_->queue.flush(), "flushing a queue"));
+  if (event != nullptr) end->event_.reset(event, clReleaseEvent);
+  KILN_RETURN_IF_ERROR(event != nullptr ? Flush() : Mark(*end));
   return seconds;
 }
+
+absl::Status Queue::Mark(Marker& end) {
+  cl_event event = nullptr;
+  KILN_RETURN_IF_ERROR(state_->Check(
+      clEnqueueMarkerWithWaitList(state_->queue(), 0, nullptr, &event), "queuing a marker"));
+  end.event_.reset(event, clReleaseEvent);
+  return Flush();
+}
+
+absl::Status Queue::Flush() { return state_->Check(state_->queue.flush(), "flushing a queue"); }
 
 absl::Status Queue::Issue(Run& run) {
   while (!run.issued()) KILN_RETURN_IF_ERROR(Advance(run).status());

@@ -16,6 +16,7 @@ class Device;
 // The end of some commands on a queue. An empty one has been reached.
 class Marker {
  public:
+  bool empty() const { return !event_; }
   bool Reached() const;
   absl::Status Wait() const;
 
@@ -38,6 +39,10 @@ class Queue {
 
   // Issues about one turn's worth of the run's launches, and returns their estimated seconds.
   absl::StatusOr<double> Advance(Run& run, Marker* end = nullptr);
+  // Marks the end of all commands so far. A marker costs the device about 3 µs.
+  absl::Status Mark(Marker& end);
+  // Makes sure that the commands so far start, as a marker does.
+  absl::Status Flush();
   // Issues all that is left of the run.
   absl::Status Issue(Run& run);
   // Runs that follow each other share scratch. This gives it back; Finish does so too.

@@ -43,10 +43,10 @@ absl::Status CopyOperation::RunStep(int64_t step, Worker& worker) {
   const auto piece =
       host_.bytes.subspan(first, std::min(kStepBytes, std::ssize(host_.bytes) - first));
   const int64_t offset = offset_bytes_ + first;
-  return worker.Await(direction_ == Direction::kUpload
-                          ? worker.queue->Write(*buffer_->block, offset, piece)
-                          : worker.queue->Read(*buffer_->block, offset, piece),
-                      0);
+  return worker.Complete(0, [&] {
+    return direction_ == Direction::kUpload ? worker.queue->Write(*buffer_->block, offset, piece)
+                                            : worker.queue->Read(*buffer_->block, offset, piece);
+  });
 }
 
 void CopyOperation::Conclude(const absl::Status& /*outcome*/) {

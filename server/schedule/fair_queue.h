@@ -55,9 +55,7 @@ class FairQueue {
     items.insert(end == End::kBack ? items.end() : items.begin(),
                  {std::move(item), seconds / share.weight});
     ++size_;
-    const bool wake = spinners_ == 0 && sleepers_ > 0;
-    lock.unlock();
-    if (wake) arrival_.notify_one();
+    WakeIfNeeded(lock);
   }
 
   // Corrects what Push charged, once the real time is known.
@@ -73,31 +71,16 @@ class FairQueue {
     return Next();
   }
 
-  // Waits for an item, and appends items to `taken` for as long as `wants_more` of the last one.
-  // False once the queue is closed and empty.
-  template <typename WantsMore>
-  bool Pop(std::vector<Item>& taken, WantsMore wants_more) {
-    std::unique_lock lock(mutex_);
-    while (size_ == 0) {
-      if (closed_) return false;
-      if (Spin(lock)) continue;
-      ++sleepers_;
-      if (size_ == 0 && !closed_) arrival_.wait(lock);
-      --sleepers_;
-    }
-    do {
-      taken.push_back(Next());
-    } while (wants_more(taken.back()) && size_ > 0);
-    const bool wake = size_ > 0 && spinners_ == 0 && sleepers_ > 0;
-    lock.unlock();
-    if (wake) arrival_.notify_one();
-    return true;
-  }
+  // Waits for an item. Nothing once the queue is closed and empty.
+  std::optional<Item> Pop() { return PopWhenOpen(false); }
 
-  std::optional<Item> Pop() {
-    std::vector<Item> taken;
-    if (!Pop(taken, [](const Item&) { return false; })) return std::nullopt;
-    return std::move(taken.front());
+  // The same, and until Unclaim further items go only to TryPop.
+  std::optional<Item> PopAndClaim() { return PopWhenOpen(true); }
+
+  void Unclaim() {
+    std::unique_lock lock(mutex_);
+    claimed_ = false;
+    WakeIfNeeded(lock);
   }
 
   void Close() {
@@ -145,13 +128,38 @@ class FairQueue {
     return std::move(item);
   }
 
+  bool HasOffer() const { return size_ > 0 && !claimed_; }
+
+  void WakeIfNeeded(std::unique_lock<cache::BriefMutex>& lock) {
+    const bool wake = HasOffer() && spinners_ == 0 && sleepers_ > 0;
+    lock.unlock();
+    if (wake) arrival_.notify_one();
+  }
+
+  std::optional<Item> PopWhenOpen(bool claim) {
+    std::unique_lock lock(mutex_);
+    while (!HasOffer()) {
+      if (closed_) return std::nullopt;
+      if (Spin(lock)) continue;
+      ++sleepers_;
+      if (!HasOffer() && !closed_) arrival_.wait(lock);
+      --sleepers_;
+    }
+    Item item = Next();
+    claimed_ = claim;
+    WakeIfNeeded(lock);
+    return item;
+  }
+
   // Whether something arrived in time.
   bool Spin(std::unique_lock<cache::BriefMutex>& lock) {
     ++spinners_;
     lock.unlock();
     const auto until = std::chrono::steady_clock::now() + spin_;
-    while (size_ == 0 && std::chrono::steady_clock::now() < until) std::this_thread::yield();
-    const bool arrived = size_ > 0;
+    bool arrived = false;
+    while (!(arrived = HasOffer()) && std::chrono::steady_clock::now() < until) {
+      std::this_thread::yield();
+    }
     lock.lock();
     --spinners_;
     return arrived;
@@ -165,12 +173,14 @@ class FairQueue {
   absl::flat_hash_map<const void*, std::unique_ptr<Flow>> flows_;
   std::vector<Flow*> active_;
   std::list<Waiting> spare_;
-  std::atomic<int64_t> size_ = 0;
   double now_ = 0;
   size_t sweep_at_ = kFirstSweep;
   int spinners_ = 0;
   int sleepers_ = 0;
   bool closed_ = false;
+  // Spinners read these, so they have a cache line to themselves.
+  alignas(64) std::atomic<int64_t> size_ = 0;
+  std::atomic<bool> claimed_ = false;
 };
 
 }  // namespace kiln::schedule

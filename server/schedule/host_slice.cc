@@ -34,7 +34,12 @@ struct Staged {
 class HostSlice {
  public:
   HostSlice(JobOperation& job, Range items, Station& station, Worker& worker)
-      : job_(job), items_(items), station_(station), worker_(worker) {}
+      : job_(job),
+        items_(items),
+        station_(station),
+        worker_(worker),
+        run_{.executable = &job.executable(), .batch = items.size(), .scalars = job.job().scalars} {
+  }
 
   absl::Status Run() {
     KILN_RETURN_IF_ERROR(TakeMemory());
@@ -42,15 +47,17 @@ class HostSlice {
     const runtime::Pace& pace = job_.executable().pace;
     const double compute_seconds = pace.item_seconds * static_cast<double>(items_.size());
     const double seconds = compute_seconds + static_cast<double>(bytes_) / kSlowestBytesPerSecond;
-    absl::Status status = Upload();
     if (compute_seconds <= pace.turn_seconds) {
-      if (status.ok()) status = worker_.queue->Issue(run_);
+      KILN_RETURN_IF_ERROR(worker_.Complete(seconds, [&] {
+        KILN_RETURN_IF_ERROR(Upload());
+        KILN_RETURN_IF_ERROR(worker_.queue->Issue(run_));
+        return Download();
+      }));
     } else {
-      KILN_RETURN_IF_ERROR(worker_.Await(status, seconds));
-      status = ComputeInTurns();
+      KILN_RETURN_IF_ERROR(worker_.Complete(seconds, [&] { return Upload(); }));
+      KILN_RETURN_IF_ERROR(ComputeInTurns());
+      KILN_RETURN_IF_ERROR(worker_.Complete(seconds, [&] { return Download(); }));
     }
-    if (status.ok()) status = Download();
-    KILN_RETURN_IF_ERROR(worker_.Await(status, seconds));
     for (const Staged& operand : staged_) {
       if (!operand.detour) continue;
       WriteBack(job_.slots()[operand.slot], operand.binding, items_.size(), operand.bytes,
@@ -61,8 +68,7 @@ class HostSlice {
 
  private:
   absl::Status TryTakeMemory() {
-    run_ = {
-        .executable = &job_.executable(), .batch = items_.size(), .scalars = job_.job().scalars};
+    run_.slots.clear();
     for (size_t i = 0; i < job_.slots().size(); ++i) {
       const Slot& slot = job_.slots()[i];
       const Binding binding = SliceOf(i);

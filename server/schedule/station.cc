@@ -21,13 +21,20 @@ std::chrono::microseconds SpinTime(const runtime::Device& device) {
   return std::chrono::microseconds(has_cores_to_spare ? 200 : 0);
 }
 
+// One collects jobs, one is on the device, and one delivers results.
+int LaneCount(const runtime::Device& device) {
+  return SpinTime(device).count() > 0 ? std::min(Cores() / 4, 3) : 1;
+}
+
 }  // namespace
 
-absl::Status Worker::Await(absl::Status issued, double estimated_seconds) const {
+absl::Status Worker::Complete(double estimated_seconds,
+                              absl::FunctionRef<absl::Status()> issue) const {
   watch->Arm(estimated_seconds);
-  issued.Update(queue->Finish());
+  absl::Status status = issue();
+  status.Update(queue->Finish());
   watch->Disarm();
-  return issued;
+  return status;
 }
 
 Station::Station(runtime::Device& device, const EngineOptions& options)
@@ -55,8 +62,9 @@ absl::StatusOr<std::unique_ptr<Station>> Station::Create(runtime::Device& device
     KILN_ASSIGN_OR_RETURN(Worker* const worker, add_worker());
     self.threads_.emplace_back([&self, worker] { self.RunTransferWorker(*worker); });
   }
-  static const int kLanes =
-      getenv("KILN_X_LANES") ? atoi(getenv("KILN_X_LANES")) : std::clamp(Cores() / 4, 1, 3);
+  static const int kLanes = getenv("KILN_X_LANES") ? atoi(getenv("KILN_X_LANES"))
+                            : options.lanes > 0    ? options.lanes
+                                                   : LaneCount(device);
   for (int i = 0; i < kLanes; ++i) {
     KILN_ASSIGN_OR_RETURN(Worker* const worker, add_worker());
     KILN_ASSIGN_OR_RETURN(const auto mailbox,

@@ -1,6 +1,8 @@
 // One device, the threads that feed it, and their queues of waiting work.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <atomic>
 #include <memory>
 #include <thread>
@@ -33,8 +35,8 @@ struct Worker {
   std::unique_ptr<runtime::Queue> queue;
   Watchdog::Watch* watch = nullptr;
 
-  // Waits for the queue, whether or not `issued` is a failure, and gives the first failure.
-  absl::Status Await(absl::Status issued, double estimated_seconds) const;
+  // Issues commands and waits for the queue, whether or not that failed. Gives the first failure.
+  absl::Status Complete(double estimated_seconds, absl::FunctionRef<absl::Status()> issue) const;
 };
 
 // An operation that moves data, cut into steps that transfer workers run side by side.
@@ -78,6 +80,9 @@ class Station {
   // Slices of jobs on host memory that hold device memory, which others may wait for.
   std::atomic<int> staged_slices = 0;
   std::mutex staging_mutex;
+  // Held by the lane whose jobs are on the device. NVIDIA's driver takes one call at a time, so
+  // lanes that launched side by side would only delay each other.
+  std::mutex launch_mutex;
 
  private:
   Station(runtime::Device& device, const EngineOptions& options);

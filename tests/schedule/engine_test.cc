@@ -40,7 +40,8 @@ class EngineTest : public ::testing::Test {
         std::filesystem::read_symlink("/proc/self/exe").parent_path();
     engine = *Engine::Create(
         {.runtime = {.cache_dir = programs / "../test-cache", .device_bytes = kDeviceBytes},
-         .quotas = {.pinned_bytes = 8192, .plans = 2, .sessions = 8}});
+         .quotas = {.pinned_bytes = 8192, .plans = 2, .sessions = 8},
+         .lanes = 2});
   }
   static void TearDownTestSuite() { engine.reset(); }
 
