@@ -14,9 +14,14 @@ function(kiln_add_folders)
   endforeach()
 endfunction()
 
-# kiln_library(NAME DEPENDENCY...): a static library of the folder's .cc files, main.cc aside.
+# kiln_library(NAME [SHARED] DEPENDENCY...): a library of the folder's .cc files, main.cc aside.
 # Each x_y.cl becomes the string kiln::cl_text::x_y, in the header "path/to/x_y.cl.h".
 function(kiln_library name)
+  cmake_parse_arguments(library SHARED "" "" ${ARGN})
+  set(linkage STATIC)
+  if(library_SHARED)
+    set(linkage SHARED)
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "main\\.cc$")
   file(GLOB kernels CONFIGURE_DEPENDS *.cl)
@@ -29,14 +34,14 @@ function(kiln_library name)
       DEPENDS ${kernel} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
     list(APPEND sources ${header})
   endforeach()
-  add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  add_library(${name} ${linkage} ${sources})
+  target_link_libraries(${name} PUBLIC ${library_UNPARSED_ARGUMENTS})
 endfunction()
 
 # kiln_test(NAME DEPENDENCY...): a GoogleTest program of the folder's .cc files.
 function(kiln_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${ARGN} kiln_test_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()

@@ -3,13 +3,15 @@
 set -euo pipefail
 build=$(realpath "$1")
 bundle=$2
-# The host's own: its C and C++ runtimes, and CUDA.
-from_host='/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cu[a-zA-Z]*|nv[a-zA-Z]*))\.so'
+# The host's own: its C and C++ runtimes, OpenSSL and CUDA.
+from_host='/(ld-linux[^/]*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|ssl|crypto|cu[a-zA-Z]*|nv[a-zA-Z]*))\.so'
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib}
 cp -a "$build"/bin/. "$bundle/bin"
 find "$build/lib" -maxdepth 1 -name '*.so*' -exec cp -a -t "$bundle/lib" {} +
+# These tests start no daemon, or inject faults.
+rm "$bundle"/bin/{fuzz_*,kiln-load,{auth,cache,cases,core,metrics,reliability,ring,schedule}_test} "$bundle/lib/libkiln_faults.so"
 find "$bundle" -type f -exec strip {} +
 
 # OpenBLAS alone would nearly fill the bundle, and the reference BLAS has the same interface.

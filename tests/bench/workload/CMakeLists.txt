@@ -1,1 +1,1 @@
-kiln_library(kiln_bench_workload kiln_cases fmt::fmt PkgConfig::fftw)
+kiln_library(kiln_bench_workload SHARED kiln_cases fmt::fmt PkgConfig::fftw)
