@@ -10,11 +10,12 @@
 #include <system_error>
 #include <vector>
 
+#include "server/auth/text_lines.h"
+
 namespace kiln::auth {
 namespace {
 
 constexpr auto kReloadInterval = std::chrono::seconds(1);
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsPrintable(const std::string& text) { return std::ranges::all_of(text, absl::ascii_isgraph); }
 
@@ -51,8 +52,8 @@ absl::Status TokenFile::Read(Clock::time_point now) {
   absl::Status fault;
   std::ifstream file(path_);
   int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    if (++number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+  for (const std::string& line : ReadLines(file)) {
+    ++number;
     if (const absl::Status status = AddLine(line); !status.ok()) {
       fault.Update(absl::InvalidArgumentError(fmt::format(
           "token file {}, line {}: {}", path_.string(), number, std::string(status.message()))));
@@ -69,7 +70,7 @@ absl::Status TokenFile::Read(Clock::time_point now) {
 
 absl::Status TokenFile::AddLine(std::string_view line) {
   std::vector<std::string> words =
-      absl::StrSplit(std::string(line), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+      absl::StrSplit(std::string(line), absl::ByAnyChar(" \t"), absl::SkipEmpty());
   words.erase(std::ranges::find_if(words, [](const std::string& word) { return word[0] == '#'; }),
               words.end());
   if (words.empty()) return absl::OkStatus();

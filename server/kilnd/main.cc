@@ -1,7 +1,6 @@
 // kilnd: starts the server, and stops it on a signal or a lost device.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 
 #include "client/cases/case.h"
 #include "kernels/core/status.h"
+#include "server/auth/text_lines.h"
 #include "server/kilnd/logging.h"
 #include "server/kilnd/settings.h"
 #include "server/metrics/exporter.h"
@@ -63,11 +63,10 @@ bool IsStopPending() {
 
 absl::Status Preload(service::Server& server, const std::string& path) {
   std::ifstream file(path);
-  std::string text;
-  for (int number = 1; std::getline(file, text); ++number) {
+  for (int number = 0; const absl::string_view text : auth::ReadLines(file)) {
+    ++number;
     if (IsStopPending()) return absl::OkStatus();
-    const auto line = absl::StripAsciiWhitespace(
-        absl::StripPrefix(absl::string_view(text).substr(0, text.find('#')), "\xef\xbb\xbf"));
+    const auto line = absl::StripAsciiWhitespace(text.substr(0, text.find('#')));
     if (line.empty()) continue;
     if (const absl::Status status = PreloadLine(server, std::string(line)); !status.ok()) {
       return Invalid("--preload", "{}, line {}: {}", path, number, std::string(status.message()));

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <unistd.h>
 
@@ -9,18 +10,19 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 
 #include "proto/local/socket.h"
+#include "server/auth/text_lines.h"
 
 namespace kiln::daemon {
 namespace {
 
-// Skips the byte order mark that some editors write.
 class ConfigFormat : public CLI::ConfigTOML {
  public:
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    if (input.peek() == 0xef) input.ignore(3);
-    return CLI::ConfigTOML::from_config(input);
+    std::istringstream clean(absl::StrJoin(auth::ReadLines(input), "\n"));
+    return CLI::ConfigTOML::from_config(clean);
   }
 };
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "health.pb.h"
 #include "kernels/core/status.h"
 #include "proto/convert.h"
 #include "proto/grpc_setup.h"
@@ -108,6 +109,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options,
                       tcp.may_be_anonymous);
 
   grpc::EnableDefaultHealthCheckService(true);
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Configure(options, builder);

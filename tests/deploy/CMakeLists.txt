@@ -1,5 +1,4 @@
-foreach(name install package chart)
+foreach(name install package chart monitoring grpcurl)
   add_test(NAME ${name}_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(${name}_test PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
-add_test(NAME monitoring_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/monitoring_test.sh ${PROJECT_BINARY_DIR})

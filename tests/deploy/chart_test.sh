@@ -1,14 +1,8 @@
 #!/usr/bin/env bash
 # Installs the Helm chart into a real API server on loopback, and checks the Compose files.
-# Missing programs come from conda-forge, or the test is skipped.
 source "$(dirname "$0")/common.sh"
-tools=$build/deploy-tools
-PATH=$PATH:$tools/bin
-if ! hash helm kubectl kube-apiserver etcd docker-compose 2>/dev/null; then
-  hash micromamba || exit 77
-  micromamba create -q -y -p "$tools" -c conda-forge \
-    kubernetes-helm kubernetes-server kubernetes-client etcd docker-compose
-fi
+conda_tools deploy-tools "helm kubectl kube-apiserver etcd docker-compose" \
+  "kubernetes-helm kubernetes-server kubernetes-client etcd docker-compose"
 
 docker-compose -f "$deploy"/container/compose.yaml -f "$deploy"/container/compose.gpu.yaml \
   -f "$deploy"/container/compose.remote.yaml --profile example config --quiet

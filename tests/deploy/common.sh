@@ -5,10 +5,18 @@ deploy=$tests/../../deploy
 build=$(realpath "$1")
 work=$(mktemp -d)
 servers=()
-trap 'kill -9 "${servers[@]}" 2>/dev/null || true; wait 2>/dev/null; rm -rf "$work"' EXIT
+trap '{ kill -9 "${servers[@]}" || true; wait; } 2>/dev/null; rm -rf "$work"' EXIT
 cd "$work"
 
 expect() { [ "$1" = "$2" ] || { echo "expected '$2', not '$1'"; exit 1; }; }
+
+# conda_tools FOLDER PROGRAMS PACKAGES: missing programs come from conda-forge, or the test is skipped.
+conda_tools() {
+  PATH=$PATH:$build/$1/bin
+  hash $2 2>/dev/null && return
+  hash micromamba || exit 77
+  flock "$build/conda.lock" micromamba create -q -y -p "$build/$1" -c conda-forge $3
+}
 
 serve() {
   "$@" >>"$work/servers.log" 2>&1 &

@@ -47,7 +47,7 @@ TEST(Settings, ComeFromAFileAndTheEnvironment) {
   const TemporaryFolder folder;
   const std::string config = folder.Write("kilnd.toml",
                                           "\xef\xbb\xbf"
-                                          "device-bytes = \"64 MiB\"\r\n# a comment\r\nlog-format "
+                                          "device-bytes = \"64 MiB\"\r\n# a comment\rlog-format "
                                           "= \"json\"\r\nlocal-bytes = 8192\r\n");
   const Daemon daemon({.flags = {"--local-bytes=16KiB"},
                        .environment = {{"KILND_CONFIG", config}, {"KILND_FAMILY", "gpu"}}});
@@ -77,7 +77,7 @@ TEST(Preload, BakesPlansBeforeReady) {
   const TemporaryFolder folder;
   const std::string plans =
       folder.Write("plans",
-                   "# hot plans\r\nc64 16 x1\r\n"
+                   "# hot plans\rc64 16 x1\r\n"
                    R"({"problem": {"fft": {"shape": [16], "inPlace": true}}})");
   const Daemon daemon({.flags = {"--preload=" + plans}});
   const Client client = daemon.Connect();
