@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <system_error>
 #include <vector>
 
 #include "server/auth/text_lines.h"
@@ -51,18 +50,18 @@ absl::Status TokenFile::Read(Clock::time_point now) {
   names_.clear();
   absl::Status fault;
   std::ifstream file(path_);
-  int number = 0;
-  for (const std::string& line : ReadLines(file)) {
+  const auto lines = ReadLines(file);
+  if (!lines.ok()) {
+    // The time is not noted, so a file that is just being replaced is tried at the next call.
+    return absl::InvalidArgumentError(
+        fmt::format("token file {}: {}", path_.string(), std::string(lines.status().message())));
+  }
+  for (int number = 0; const std::string& line : *lines) {
     ++number;
     if (const absl::Status status = AddLine(line); !status.ok()) {
       fault.Update(absl::InvalidArgumentError(fmt::format(
           "token file {}, line {}: {}", path_.string(), number, std::string(status.message()))));
     }
-  }
-  if (!file.eof()) {
-    // The time is not noted, so a file that is just being replaced is tried at the next call.
-    return absl::InvalidArgumentError(
-        fmt::format("token file {}: {}", path_.string(), std::generic_category().message(errno)));
   }
   read_at_ = now;
   return fault;

@@ -63,7 +63,10 @@ bool IsStopPending() {
 
 absl::Status Preload(service::Server& server, const std::string& path) {
   std::ifstream file(path);
-  for (int number = 0; const absl::string_view text : auth::ReadLines(file)) {
+  const auto lines = auth::ReadLines(file);
+  if (!lines.ok())
+    return Invalid("--preload", "{}: {}", path, std::string(lines.status().message()));
+  for (int number = 0; const absl::string_view text : *lines) {
     ++number;
     if (IsStopPending()) return absl::OkStatus();
     const auto line = absl::StripAsciiWhitespace(text.substr(0, text.find('#')));
@@ -72,7 +75,7 @@ absl::Status Preload(service::Server& server, const std::string& path) {
       return Invalid("--preload", "{}, line {}: {}", path, number, std::string(status.message()));
     }
   }
-  return file.eof() ? absl::OkStatus() : Invalid("--preload", "cannot read {}", path);
+  return absl::OkStatus();
 }
 
 // Skips destructors, which would wait for a device that may never answer.

@@ -4,6 +4,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -18,12 +19,48 @@
 namespace kiln::daemon {
 namespace {
 
+// CLI11's own reader knows only part of TOML.
 class ConfigFormat : public CLI::ConfigTOML {
  public:
-  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    std::istringstream clean(absl::StrJoin(auth::ReadLines(input), "\n"));
-    return CLI::ConfigTOML::from_config(clean);
+  explicit ConfigFormat(const CLI::App& app) : app_(app) {}
+
+  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override try {
+    const auto lines = auth::ReadLines(input);
+    if (!lines.ok()) throw CLI::ConfigError("--config: " + std::string(lines.status().message()));
+    std::vector<CLI::ConfigItem> items;
+    for (const auto& [key, value] : toml::parse(absl::StrJoin(*lines, "\n"))) {
+      CLI::ConfigItem item{.name = std::string(key.str())};
+      if (app_.get_option_no_throw("--" + item.name) == nullptr) {
+        throw Fault(value.source(), "there is no setting " + item.name);
+      }
+      if (const toml::array* list = value.as_array()) {
+        for (const toml::node& element : *list) item.inputs.push_back(TextOf(element));
+      } else {
+        item.inputs = {TextOf(value)};
+      }
+      if (!item.inputs.empty()) items.push_back(std::move(item));
+    }
+    return items;
+  } catch (const toml::parse_error& error) {
+    throw Fault(error.source(), std::string(error.description()));
   }
+
+ private:
+  static CLI::ConfigError Fault(const toml::source_region& place, const std::string& reason) {
+    return CLI::ConfigError("--config, as TOML, line " + std::to_string(place.begin.line) + ": " +
+                            reason);
+  }
+
+  static std::string TextOf(const toml::node& value) {
+    if (!value.is_value()) throw Fault(value.source(), "expected a value or a list of values");
+    if (value.is_string()) return **value.as_string();
+    if (value.is_integer()) return std::to_string(**value.as_integer());
+    std::ostringstream text;
+    value.visit([&](const auto& typed) { text << typed; });
+    return text.str();
+  }
+
+  const CLI::App& app_;
 };
 
 // Adds options that KILND_NAME can set too.
@@ -193,9 +230,9 @@ std::variant<Settings, int> ParseSettings(int argc, char** argv) {
   app.set_version_flag("--version", KILN_VERSION);
   const char* config = std::getenv("KILND_CONFIG");
   app.set_config("--config", config != nullptr ? config : "",
-                 "A file of NAME = VALUE lines, named as the flags are (Env:KILND_CONFIG)",
+                 "A TOML file whose keys are named as the flags are (Env:KILND_CONFIG)",
                  /*config_required=*/config != nullptr && *config != '\0');
-  app.config_formatter(std::make_shared<ConfigFormat>());
+  app.config_formatter(std::make_shared<ConfigFormat>(app));
   app.allow_config_extras(false);
 
   Flags flags(app);

@@ -45,10 +45,12 @@ TEST(Listening, LeavesAnOrdinaryFileAlone) {
 
 TEST(Settings, ComeFromAFileAndTheEnvironment) {
   const TemporaryFolder folder;
-  const std::string config = folder.Write("kilnd.toml",
-                                          "\xef\xbb\xbf"
-                                          "device-bytes = \"64 MiB\"\r\n# a comment\rlog-format "
-                                          "= \"json\"\r\nlocal-bytes = 8192\r\n");
+  const std::string config =
+      folder.Write("kilnd.toml",
+                   "\xef\xbb\xbf"
+                   "device-bytes = \"64 MiB\"\r\n# a comment\rlog-format = \"json\"  # why\r\n"
+                   "local-bytes = 8192\r\ninsecure = false\nrate-limit = 1e6\n"
+                   "admin = [\n  'uid:1',  # one\n  'uid:2',\n]\n");
   const Daemon daemon({.flags = {"--local-bytes=16KiB"},
                        .environment = {{"KILND_CONFIG", config}, {"KILND_FAMILY", "gpu"}}});
   const DeviceInfo device = daemon.Connect().Devices().at(0);
@@ -65,6 +67,10 @@ TEST(Settings, MistakesAreNamed) {
   const TemporaryFolder folder;
   EXPECT_THAT(RefusalOf({.flags = {"--config=" + folder.Write("typo", "token-fil = \"x\"\n")}}),
               HasSubstr("token-fil"));
+  EXPECT_THAT(RefusalOf({.flags = {"--config=" + folder.Write("bare", "\nfamily = gpu\n")}}),
+              HasSubstr("line 2"));
+  EXPECT_THAT(RefusalOf({.flags = {"--token-file=" + folder.Write("wide", {"a\0", 2})}}),
+              HasSubstr("UTF-8"));
   EXPECT_THAT(RefusalOf({.flags = {"--weight=uid:1=-2"}}), HasSubstr("--weight"));
   EXPECT_THAT(RefusalOf({.flags = {"--listen=nonsense"}}), HasSubstr("HOST:PORT"));
   EXPECT_THAT(RefusalOf({.environment = {{"KILND_MAX_SESSIONS", "-3"}}}),
