@@ -9,8 +9,6 @@
 #include <ctime>
 #include <utility>
 
-#include "proto/local/socket.h"
-
 namespace kiln::local {
 
 using namespace std::chrono_literals;
@@ -22,9 +20,18 @@ bool RingServer::HasWork() const {
   return !broken_ && memory_.requests[taken_ % kRingSlots].sequence == taken_ + 1;
 }
 
+bool RingServer::MakeRoom(size_t bytes) {
+  if (bytes <= allowed_) return true;
+  allowed_ *= 2;
+  return allowed_ <= kMaxMessageBytes && (!may_hold_ || may_hold_(allowed_));
+}
+
 std::optional<std::string_view> RingServer::Take(bool& busy) {
   if (std::exchange(whole_, false)) {
-    if (message_.size() > sizeof(memory_.requests)) std::string().swap(message_);
+    if (std::exchange(allowed_, kFreeMessageBytes) > kFreeMessageBytes) {
+      std::string().swap(message_);
+      if (may_hold_) may_hold_(0);
+    }
     message_.clear();
   }
   for (uint32_t slots = 0; slots < kRingSlots && HasWork(); ++slots) {
@@ -32,7 +39,7 @@ std::optional<std::string_view> RingServer::Take(bool& busy) {
     const RingMemory::RequestSlot& slot = memory_.requests[taken_ % kRingSlots];
     const size_t size = slot.size.load(std::memory_order_relaxed);
     whole_ = slot.more.load(std::memory_order_relaxed) == 0;
-    broken_ = size > slot.bytes.size() || message_.size() + size > kMaxMessageBytes ||
+    broken_ = size > slot.bytes.size() || !MakeRoom(message_.size() + size) ||
               requests_ - completed_.load(std::memory_order_relaxed) >= kRingSlots;
     if (broken_) break;
     message_.append(slot.bytes.data(), size);

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "proto/local/socket.h"
 #include "proto/local/spin.h"
 
 namespace kiln::local {
@@ -54,7 +55,9 @@ struct Completion {
 // The daemon's end. It trusts nothing in the memory, and keeps its own positions.
 class RingServer {
  public:
-  explicit RingServer(RingMemory& memory) : memory_(memory) {}
+  // `may_hold` hears 0 when a long request is let go.
+  explicit RingServer(RingMemory& memory, MayHold may_hold = {})
+      : memory_(memory), may_hold_(std::move(may_hold)) {}
 
   // A private copy of the next whole request, valid until the next call. Each needs one Complete.
   // It does a bounded amount of work, and sets `busy` if it did any. For one thread at a time.
@@ -69,7 +72,11 @@ class RingServer {
   void Complete(const Completion& completion);
 
  private:
+  bool MakeRoom(size_t bytes);
+
   RingMemory& memory_;
+  const MayHold may_hold_;
+  size_t allowed_ = kFreeMessageBytes;
   uint32_t taken_ = 0;
   uint32_t requests_ = 0;
   std::string message_;

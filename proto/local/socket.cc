@@ -132,11 +132,12 @@ bool SendFrame(int socket, std::string_view head, std::span<const std::span<cons
   return Send(socket, pieces, descriptors);
 }
 
-bool ReceiveFrame(int socket, std::string& message, std::vector<Descriptor>& descriptors) {
+bool ReceiveFrame(int socket, std::string& message, std::vector<Descriptor>& descriptors,
+                  const MayHold& may_hold) {
   descriptors.clear();
   uint32_t length = 0;
   if (!Receive(socket, {reinterpret_cast<char*>(&length), sizeof(length)}, &descriptors) ||
-      length > kMaxMessageBytes) {
+      length > kMaxMessageBytes || (length > kFreeMessageBytes && may_hold && !may_hold(length))) {
     return false;
   }
   // Memory follows the bytes that arrive, not the length that is claimed.

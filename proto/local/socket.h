@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,10 @@ inline constexpr std::string_view kPreface = "KILN/1\r\n";
 // The largest message on any transport.
 inline constexpr size_t kMaxMessageBytes = size_t{32} << 20;
 inline constexpr size_t kMaxDescriptors = 2;
+
+// Asked before more than kFreeMessageBytes of one message are held.
+using MayHold = std::function<bool(size_t bytes)>;
+inline constexpr size_t kFreeMessageBytes = size_t{64} << 10;
 
 // The path in "unix:PATH" or "unix://PATH".
 std::optional<std::string> SocketPathOf(std::string_view address);
@@ -36,7 +41,8 @@ bool ReceivePreface(int socket);
 bool SendFrame(int socket, std::string_view head,
                std::span<const std::span<const std::byte>> tail = {},
                std::span<const int> descriptors = {});
-bool ReceiveFrame(int socket, std::string& message, std::vector<Descriptor>& descriptors);
+bool ReceiveFrame(int socket, std::string& message, std::vector<Descriptor>& descriptors,
+                  const MayHold& may_hold = {});
 
 bool HasHungUp(int socket);
 

@@ -31,8 +31,10 @@ class Spinner {
     constexpr uint32_t kMostMisses = 4;
     constexpr uint32_t kRetryInterval = 32;
     const bool spins = misses_ < kMostMisses || misses_ % kRetryInterval == 0;
+    const auto start = std::chrono::steady_clock::now();
     const bool hit = spins && SpinUntil(kTime, ready);
-    misses_ = hit ? 0 : misses_ + 1;
+    // On a busy core one yield can outlast the whole time.
+    misses_ = hit && std::chrono::steady_clock::now() - start < 2 * kTime ? 0 : misses_ + 1;
     return hit;
   }
 

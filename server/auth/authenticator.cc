@@ -14,8 +14,6 @@ namespace {
 constexpr std::string_view kAnonymous = "anonymous";
 constexpr size_t kMaxCertificateNameLength = 512;
 
-std::string TenantOfUser(uid_t uid) { return fmt::format("uid:{}", uid); }
-
 bool IsTenant(std::string_view text) {
   if (text.starts_with("uid:")) {
     return text.size() > 4 && std::ranges::all_of(text.substr(4), absl::ascii_isdigit);
@@ -24,6 +22,8 @@ bool IsTenant(std::string_view text) {
 }
 
 }  // namespace
+
+std::string TenantOfUser(uid_t uid) { return fmt::format("uid:{}", uid); }
 
 absl::StatusOr<std::unique_ptr<Authenticator>> Authenticator::Create(Options options) {
   for (const std::string& admin : options.admins) {

@@ -41,6 +41,8 @@ struct Identity {
   bool admin = false;
 };
 
+std::string TenantOfUser(uid_t uid);
+
 // Thread-safe.
 class Authenticator {
  public:

@@ -14,10 +14,11 @@ namespace {
 
 // It lasts until the last of its requests is complete.
 struct Ring {
-  Ring(Backend& backend, local::Mapping memory)
+  Ring(Backend& backend, local::Mapping memory, local::MayHold may_hold)
       : backend(backend),
         mapping(std::move(memory)),
-        server(*reinterpret_cast<local::RingMemory*>(mapping.bytes().data())) {}
+        server(*reinterpret_cast<local::RingMemory*>(mapping.bytes().data()), std::move(may_hold)) {
+  }
 
   void Complete(uint64_t id, const absl::Status& status) {
     server.Complete({.id = id,
@@ -39,6 +40,7 @@ class LocalConnection final : Peer, local::Poller::Listener {
 
   ~LocalConnection() override {
     if (ring_) poller_.Remove(ring_->server);
+    ring_.reset();
     // The ring's part of the session goes first, as the conversation may wait for a compile.
     workspace_.reset();
     shutdown(socket_, SHUT_RDWR);
@@ -46,6 +48,7 @@ class LocalConnection final : Peer, local::Poller::Listener {
   }
 
   void Serve(uid_t uid) {
+    tenant_ = auth::TenantOfUser(uid);
     if (!local::ReceivePreface(socket_) || !local::SendPreface(socket_) || !Receive()) return;
     if (const absl::Status status = Open(uid); !status.ok()) {
       Send(Reply(request_.id(), status).response, {}, nullptr);
@@ -59,8 +62,18 @@ class LocalConnection final : Peer, local::Poller::Listener {
   }
 
  private:
+  // Long messages count as inline data, or many connections with one each could take all memory.
+  bool Hold(Ledger::Claim& claim, size_t bytes) {
+    claim.reset();
+    auto taken = backend_.inline_bytes.Take(tenant_, static_cast<int64_t>(bytes));
+    if (taken.ok()) claim = *std::move(taken);
+    return taken.ok();
+  }
+
   bool Receive() {
-    return local::ReceiveFrame(socket_, frame_, descriptors_) &&
+    if (std::exchange(frame_claim_, nullptr)) std::string().swap(frame_);
+    const auto may_hold = [this](size_t bytes) { return Hold(frame_claim_, bytes); };
+    return local::ReceiveFrame(socket_, frame_, descriptors_, may_hold) &&
            decoder_.Decode({wire::BytesOf(frame_)}, request_, data_);
   }
 
@@ -68,6 +81,7 @@ class LocalConnection final : Peer, local::Poller::Listener {
     auth::Caller caller{.uid = uid};
     if (request_.has_authenticate()) caller.token = request_.authenticate().token();
     KILN_ASSIGN_OR_RETURN(principal_, Principal::Identify(backend_, std::move(caller)));
+    tenant_ = principal_->identity().tenant;
     KILN_ASSIGN_OR_RETURN(conversation_,
                           Conversation::Open(backend_, principal_, *this,
                                              std::bind_front(&LocalConnection::Attach, this)));
@@ -93,7 +107,8 @@ class LocalConnection final : Peer, local::Poller::Listener {
     }
     workspace_ = workspace;
     doorbell_ = std::move(descriptors[1]);
-    ring_ = std::make_shared<Ring>(backend_, std::move(mapping));
+    ring_ = std::make_shared<Ring>(backend_, std::move(mapping),
+                                   [this](size_t bytes) { return Hold(ring_claim_, bytes); });
     if (poller_.Add(ring_->server, doorbell_.get(), *this)) return absl::OkStatus();
     ring_.reset();
     return Invalid("attach_ring", "needs an eventfd");
@@ -131,10 +146,12 @@ class LocalConnection final : Peer, local::Poller::Listener {
   Backend& backend_;
   local::Poller& poller_;
   const int socket_;
+  std::string tenant_;
   std::shared_ptr<Principal> principal_;
   std::unique_ptr<Conversation> conversation_;
 
   std::string frame_;
+  Ledger::Claim frame_claim_;
   std::vector<local::Descriptor> descriptors_;
   wire::Decoder decoder_;
   v1::Request request_;
@@ -143,6 +160,7 @@ class LocalConnection final : Peer, local::Poller::Listener {
   // These are the poller's, once it has the ring.
   std::shared_ptr<Workspace> workspace_;
   std::shared_ptr<Ring> ring_;
+  Ledger::Claim ring_claim_;
   local::Descriptor doorbell_;
 };
 

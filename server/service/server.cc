@@ -3,6 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
@@ -29,6 +30,9 @@ constexpr char kServiceName[] = "kiln.v1.Kiln";
 
 void Configure(const Options& options, grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(local::kMaxMessageBytes);
+  // Bounds the messages that are only partly here. Past it gRPC cancels calls.
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().Resize(std::max(options.inline_bytes, int64_t{1} << 30)));
   // A small compressed message could otherwise inflate past that limit.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);

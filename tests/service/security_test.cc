@@ -139,6 +139,17 @@ TEST_F(Security, LimitsAreForEachTenant) {
     client.Run(kInPlace, {large}, {.batch = std::ssize(large) / kLength});
   }));
   EXPECT_TRUE(Transforms(client));
+
+  // A request in a ring counts too, but only while it is read.
+  const Client local({.address = daemon.address(), .token = kBob, .reconnect_timeout = 0s});
+  const Buffer buffer = local.Allocate(8);
+  const auto run_list = [&](int64_t items) {
+    local.Run(Blas{.routine = Routine::kCopy, .n = 1},
+              {{buffer, 0, std::vector<int64_t>(items, -1)}, buffer}, {.batch = items});
+  };
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(Fails(Code::kOutOfRange, "", [&] { run_list(40'000); }));
+  EXPECT_TRUE(Fails(Code::kFailedPrecondition, "gone", [&] { run_list(400'000); }));
+  EXPECT_TRUE(Transforms(client));
 }
 
 TEST_F(Security, TheRateIsLimited) {
