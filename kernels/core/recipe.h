@@ -120,6 +120,8 @@ struct Grid {
   int64_t groups_per_unit = 1;
   // Set by kernels that loop over their work.
   int64_t max_groups = kMaxElements;
+  // Added to those of the units, whatever the batch.
+  int64_t extra_groups = 0;
 
   int64_t Groups(int64_t items) const;
 };

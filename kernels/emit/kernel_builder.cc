@@ -101,7 +101,12 @@ std::string KernelBuilder::Batch() {
 void KernelBuilder::Launch(const Grid& grid, bool once) {
   Source source;
   for (const std::string& text : preamble_) source.Text(text);
-  source.Line("\nkernel __attribute__((reqd_work_group_size({}, 1, 1)))", grid.group_size);
+  if (options_.find("-cl-nv-maxrregcount") == std::string::npos) {
+    source.Line("\nkernel __attribute__((reqd_work_group_size({}, 1, 1)))", grid.group_size);
+  } else {
+    // NVIDIA's assembler ignores a limit on registers where the group's size is fixed.
+    source.Line("\nkernel");
+  }
   std::string parameters;
   for (const std::string& parameter : parameters_) {
     parameters.append(parameters.empty() ? "\n    " : ",\n    ").append(parameter);

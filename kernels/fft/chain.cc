@@ -14,56 +14,76 @@
 namespace kiln::fft {
 namespace {
 
+constexpr size_t kMaxLinks = 4;
+constexpr int kMaxResident = 8;
 #define kRoundBytes \
   int64_t { Knob("round", 512 << 10) }
 
 }  // namespace
 
+bool Chain::Suits(int64_t item_bytes, const RecipeBuilder& recipe) {
+  const DeviceSpec& device = recipe.device();
+  if (Knob("chain") == 3) return true;
+  return Knob("chain", 1) && device.Has(Capability::kPtx) && item_bytes <= device.cache_bytes / 3 &&
+         item_bytes * recipe.job().batch >= device.cache_bytes;
+}
+
 std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe) {
-  if (passes.size() < 2 || !Knob("chain")) return {};
+  if (passes.size() < 2 || passes.size() > kMaxLinks) return {};
   Chain chain;
   chain.type_ = type;
   int64_t item_bytes = 0;
+  double separate_cost = 0;
   for (const Pass& pass : passes) {
-    chain.links_.push_back({&pass, TileSpace(pass.geometry, type)});
+    TileSpace space(pass.geometry, type);
+    space.chained = false;
+    separate_cost += RankTilings(space, recipe.device(), false).front().cost;
+    space.chained = true;
+    chain.links_.push_back({&pass, std::move(space)});
     item_bytes = std::max(item_bytes, ItemSize(pass.geometry.extents) * SizeOf(type));
   }
-  if (!chain.ChooseTilings(recipe.device())) return {};
+  if (!Suits(item_bytes, recipe)) return {};
+  const double cost = chain.ChooseTilings(recipe.device());
+  if (cost == kImpossible || (cost > separate_cost && Knob("chain") < 2)) return {};
   chain.Schedule(item_bytes, recipe.device());
+  if (!Suits(chain.unit_items_ * item_bytes, recipe)) return {};
   return chain;
 }
 
-// The passes share one group size.
-bool Chain::ChooseTilings(const DeviceSpec& device) {
+// The passes share one group size, and one budget of registers and local memory.
+double Chain::ChooseTilings(const DeviceSpec& device) {
   double best = kImpossible;
-  for (const int threads : {64, 128, 192, 256, 320, 384, 512}) {
-    if (Knob("threads", threads) != threads) continue;
-    std::vector<Tiling> tilings;
-    double cost = 0;
-    for (const Link& link : links_) {
-      std::vector<Tiling> ranked = RankTilings(link.space, device, false, threads);
-      if (Knob("maxtile"))
-        std::erase_if(ranked, [&](const Tiling& t) { return t.Elements() > Knob("maxtile"); });
-      if (Knob("maxradix"))
-        std::erase_if(ranked,
-                      [&](const Tiling& t) { return t.stages[0].radix > Knob("maxradix"); });
-      tilings.push_back(ranked.empty() ? Tiling()
-                        : Knob("seed") ? KnobTiling(ranked)
-                                       : ranked.front());
-      cost += tilings.back().cost;
+  for (const int threads : {128, 192, 256, 320, 384, 512, 640, 768, 1024}) {
+    std::vector<std::vector<Tiling>> ranked;
+    for (const Link& link : links_)
+      ranked.push_back(RankTilings(link.space, device, false, threads));
+    for (int groups = 1; groups <= kMaxResident; ++groups) {
+      std::vector<Tiling> tilings(links_.size());
+      double cost = 0;
+      for (size_t i = 0; i < links_.size(); ++i) {
+        for (Tiling tiling : ranked[i]) {
+          if (std::exchange(tiling.groups, groups) < groups) continue;
+          tiling.cost = EstimateCost(links_[i].space, tiling);
+          if (Knob("seed"))
+            tiling.cost *=
+                1 + (KnobReal("spread", 1.35) - 1) *
+                        (std::hash<std::string>()(tiling.Name() + KnobText("seed")) % 1000) / 500.0;
+          if (tiling.cost < tilings[i].cost) tilings[i] = std::move(tiling);
+        }
+        cost += tilings[i].cost;
+      }
+      if (cost >= best) continue;
+      best = cost;
+      resident_ = groups;
+      for (size_t i = 0; i < links_.size(); ++i) links_[i].tiling = tilings[i];
     }
-    if (cost >= best) continue;
-    best = cost;
-    for (size_t i = 0; i < links_.size(); ++i) links_[i].tiling = tilings[i];
   }
-  return best < kImpossible;
+  return best;
 }
 
 void Chain::Schedule(int64_t item_bytes, const DeviceSpec& device) {
-  resident_ = std::numeric_limits<int>::max();
   for (const Link& link : links_) {
     unit_items_ = std::lcm(unit_items_, GridOf(link.space, link.tiling).work_per_unit);
-    resident_ = std::min(resident_, link.tiling.groups);
   }
   unit_items_ *= CeilDiv(kRoundBytes, unit_items_ * item_bytes);
   unit_rounds_ = unit_items_ * item_bytes / kRoundBytes;
@@ -92,7 +112,6 @@ void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
   std::string name = "chain";
   for (const Link& link : links_) name += "_" + KernelName(link.pass->geometry);
   Code code(recipe, name, type_, workspace);
-  code.kernel().Define("ACQ", Knob("relaxed") ? "\"relaxed\"" : "\"acquire\"");
   code.kernel().Define("HAS_PTX", recipe.device().Has(Capability::kPtx) ? 1 : 0);
   code.kernel().Include(cl_text::chain_counters);
   std::vector<PassWriter> writers;
@@ -144,7 +163,7 @@ void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
   code.kernel().Launch({.group_size = links_[0].tiling.threads,
                         .work_per_unit = unit_items_,
                         .groups_per_unit = unit_rounds_ * round_groups_,
-                        .max_groups = kMaxElements + (count - 1) * lag_ * round_groups_});
+                        .extra_groups = (count - 1) * lag_ * round_groups_});
 }
 
 }  // namespace kiln::fft

@@ -17,6 +17,8 @@ namespace kiln::fft {
 // waits only for groups with lower numbers, which the device starts first.
 class Chain {
  public:
+  // Whether the job is too large for the cache, and an item small enough.
+  static bool Suits(int64_t item_bytes, const RecipeBuilder& recipe);
   // Empty where separate kernels are faster. The passes must outlive the chain.
   static std::optional<Chain> Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe);
 
@@ -33,7 +35,7 @@ class Chain {
     int64_t round_tiles = 0;
   };
 
-  bool ChooseTilings(const DeviceSpec& device);
+  double ChooseTilings(const DeviceSpec& device);
   void Schedule(int64_t item_bytes, const DeviceSpec& device);
 
   Type type_ = Type::kC64;

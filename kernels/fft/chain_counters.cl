@@ -5,7 +5,7 @@ static inline void await_tiles(global uint* done, uint count) {
 #if HAS_PTX
     for (uint tries = 0;; ++tries) {
       uint seen;
-      __asm__ volatile("ld." ACQ ".gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(done) : "memory");
+      __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(done) : "memory");
       if (seen == count) break;
       // After some seconds, fail the launch rather than hang the device.
       if (tries == 1 << 22) __asm__ volatile("trap;");

@@ -7,7 +7,7 @@
 
 #include "kernels/core/types.h"
 #include "kernels/emit/arithmetic.h"
-#include "kernels/fft/cost.h"
+#include "kernels/fft/resources.h"
 
 namespace kiln::fft {
 namespace {
@@ -47,7 +47,7 @@ void Code::ReloadTables() {
 }
 
 void Code::ShareUnit(int groups, int threads) {
-  if (recipe().device().nvidia_architecture == 0 || Knob("nocap")) return;
+  if (recipe().device().nvidia_architecture == 0) return;
   kernel_.AddCompilerOption(fmt::format("-cl-nv-maxrregcount={}", RegistersEach(groups, threads)));
 }
 

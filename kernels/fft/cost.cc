@@ -1,163 +1,197 @@
 #include "kernels/fft/cost.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "kernels/core/types.h"
 #include "kernels/fft/butterfly.h"
-#include "kernels/fft/numbers.h"
+#include "kernels/fft/resources.h"
 
 namespace kiln::fft {
 namespace {
 
-constexpr int64_t kSectorBytes = 32;
-constexpr int64_t kRegistersPerUnit = 65536;
-constexpr int kWarp = 32;
+#ifndef P
+#define P(name, value) value
+#endif
 
 double Norm(double a, double b, double power) {
   return std::pow(std::pow(a, power) + std::pow(b, power), 1 / power);
 }
 
-// `cut` is the stage whose digit each work-item holds by itself.
-int64_t Run(const TileSpace& space, const Tiling& tiling, Side side, const Stage& cut) {
-  const std::vector<int>& order = space.order(side);
-  if (order.empty()) return space.element_bytes;
-  const int64_t unit = space.axes[order[0]].stride(side);
-  if (unit > 2 * space.element_bytes) return space.element_bytes;
-  int64_t span = unit;
-  for (const int index : order) {
-    const TileAxis& axis = space.axes[index];
-    if (axis.stride(side) > span + 2 * unit) break;
-    const int64_t count = tiling.chunks[index] / (index == cut.axis ? cut.radix : 1);
-    span = std::max(span, axis.stride(side) * std::min(count, axis.filled));
-    if (count < axis.filled && (count < axis.extent || !axis.transformed)) break;
+// Bytes of partly used blocks at the ends of a run, on average.
+double Overhang(const Runs& runs, int64_t block) {
+  return static_cast<double>(block - std::min(runs.alignment, block));
+}
+
+// Each term is a time relative to that of copying the tile.
+class Model {
+ public:
+  Model(const TileSpace& space, const Tiling& tiling)
+      : space_(space), tiling_(tiling), elements_(tiling.Elements()) {
+    for (size_t i = 0; i < space.axes.size(); ++i) {
+      const TileAxis& axis = space.axes[i];
+      edge_waste_ *= 1.0 * RoundUp(axis.extent, tiling.chunks[i]) / axis.extent;
+      if (axis.is_batch()) continue;
+      item_bytes_ *= static_cast<double>(axis.extent);
+      in_share_ *= 1.0 * axis.in_filled / axis.extent;
+      out_share_ *= 1.0 * axis.out_filled / axis.extent;
+    }
+    for (size_t i = 0; i < tiling.stages.size(); ++i) Count(i);
   }
-  return span;
-}
 
-// Whether runs of this many bytes start on sector boundaries.
-bool RunsAreAligned(const TileSpace& space, Side side, int64_t run) {
-  return run % kSectorBytes == 0 && std::ranges::all_of(space.axes, [&](const TileAxis& axis) {
-           return axis.stride(side) < run || axis.stride(side) % kSectorBytes == 0;
-         });
-}
-
-// Time in memory, relative to a copy.
-double MemoryFactor(const TileSpace& space, Side side, int64_t tile_run, int64_t lane_run) {
-  const auto sectors = [&](int64_t run) {
-    const int64_t slack = RunsAreAligned(space, side, run) ? 0 : kSectorBytes - space.element_bytes;
-    return std::max(1.0 * kSectorBytes, 1.0 * run + slack) / run;
-  };
-  const double pages = (1 + 10.0 / tile_run) * (0.5 + 0.5 * sectors(tile_run));
-  const double share = side == Side::kOut ? 0.6 : 0.3;
-  return std::max(pages, share * sectors(lane_run) + 0.95 - share);
-}
-
-int Registers(const TileSpace& space, const Tiling& tiling) {
-  int most = 8;
-  for (const Stage& stage : tiling.stages) {
-    const bool large_prime = !IsSmooth(stage.radix, 13);
-    most = std::max(most, large_prime ? stage.radix * 5 / 4 : stage.radix);
+  double Cost() const {
+    const double memory = (Memory(Side::kIn) + Memory(Side::kOut)) / 2;
+    const double core = Norm(Exchange(), Issue(), 3) * (1 + P(itight, 0.945) * RegisterShortage());
+    const double power = P(pw, 1.15);
+    const double rest = Norm(Norm(InFlight(), core, power), Latency(memory, core), power);
+    return item_bytes_ * Norm(memory, rest, P(pm, 3.34));
   }
-  return static_cast<int>(RoundUp(most * space.element_bytes / 4 + 2 * space.element_bytes + 4, 8));
-}
 
-double TwiddleCost(int radix) { return 4.0 * (radix - 1) / radix + (radix > 4 ? 2.0 : 0.7); }
+ private:
+  void Count(size_t index) {
+    const auto [axis, radix] = tiling_.stages[index];
+    const int64_t butterflies = elements_ / radix;
+    const int64_t rounds = CeilDiv(butterflies, tiling_.threads);
+    const double repeats = space_.method == Method::kDirect ? 1 : 2;
+    const double share = repeats * RoundUp(butterflies, kWarp) / butterflies;
+    const auto later = std::span(tiling_.stages).subspan(index + 1);
+    const double twiddles = std::ranges::count(later, axis, &Stage::axis) > 0 ? 1 - 1.0 / radix : 0;
+    const double instructions = repeats * radix * (ButterflyCost(radix) + 6 * twiddles + 3);
+    arithmetic_ += share * (ButterflyCost(radix) + P(itw, 4.13) * twiddles);
+    // Few radices but multiples of 8 can be padded free of bank conflicts.
+    if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : P(codd, 2.67));
+    serial_instructions_ += rounds * instructions;
+    code_instructions_ += (rounds * radix <= kMaxUnrolled ? rounds : 1) * instructions;
+    rounds_ += repeats * rounds;
+  }
+
+  // Narrow types move half the bytes.
+  double Share(Side side) const {
+    const auto narrow = [&](Side either) {
+      return !space_.axes.empty() &&
+             space_.axes[space_.order(either)[0]].stride(either) < space_.element_bytes;
+    };
+    const bool halved = !space_.has_epilogue && (narrow(Side::kIn) || narrow(Side::kOut));
+    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? P(half, 0.518) : 1);
+  }
+
+  // How many pieces a warp's access falls into, for each byte.
+  double Pieces(const Runs& runs) const {
+    const int64_t warp = int64_t{kWarp} * space_.element_bytes;
+    if (warp % runs.length == 0 || runs.length % warp == 0)
+      return 1.0 / std::min(runs.length, warp);
+    return 1.0 / runs.length + 1.0 / warp;
+  }
+
+  // Short runs cost rows of main memory, distant ones address translations, and partly written
+  // sectors a read as well.
+  double Memory(Side side) const {
+    const Runs runs = TileRuns(space_, tiling_, side);
+    const double count = 1.0 * elements_ * space_.element_bytes / runs.length;
+    const double apart = std::min(runs.pitch / 0x1p15, 1.0);
+    const double far = std::min(runs.pitch / 0x1p21, 1.0) * std::min(count / 256, 1.0);
+    const double overhang = Overhang(runs, kSectorBytes);
+    const Runs lanes = LaneRuns(space_, tiling_, side);
+    const double torn = Overhang(lanes, kSectorBytes) * Pieces(lanes);
+    if (space_.chained) {
+      return Share(side) *
+             (P(h0, 0.65) +
+              (P(htr, 14.0) + P(hfar, 20.0) * far + P(hsec, 0.6) * overhang) / runs.length +
+              (side == Side::kOut ? P(htorn, 0.4) * torn : 0));
+    }
+    if (side == Side::kIn) {
+      return Share(side) * (1 + (P(tri, 8.23) + P(midi, 5.39) * apart + P(fari, 20.4) * far +
+                                 P(tseci, 0.426) * overhang) /
+                                    runs.length);
+    }
+    return Share(side) * (1 + P(seco, 0.487) * torn +
+                          (P(tro, 4.53) + P(mido, 2.92) * apart + P(faro, 28.5) * far +
+                           (P(tseco, 1.2) + P(xo, 2.12) * apart) * overhang) /
+                              runs.length);
+  }
+
+  // Each load under way holds a whole line of the first-level cache, which gets what local memory
+  // leaves over.
+  double InFlight() const {
+    constexpr std::array<int64_t, 8> kLocalKibibytes = {16, 32, 64, 100, 132, 164, 196, 228};
+    const int64_t local =
+        *std::lower_bound(kLocalKibibytes.begin(), kLocalKibibytes.end() - 1,
+                          CeilDiv(tiling_.groups * LocalBytes(space_, tiling_), 1024));
+    const Runs runs = TileRuns(space_, tiling_, Side::kIn);
+    const Runs lanes = LaneRuns(space_, tiling_, Side::kIn);
+    const double lines = 1 + P(flyl, 0.925) * Overhang(runs, kLineBytes) / runs.length +
+                         P(flys, 0.157) * Overhang(lanes, kLineBytes) * Pieces(lanes) +
+                         P(flyw, 0.0408) * space_.in_work;
+    return P(fly, 8.49) * Share(Side::kIn) * lines / static_cast<double>(256 - local);
+  }
+
+  double Exchange() const {
+    return P(cex, 0.0372) * exchanges_ + P(csw, 0.0876) * sweeps_ +
+           (space_.method == Method::kRader ? P(crad, 0.0145) : 0);
+  }
+
+  double Issue() const {
+    const double work = space_.in_work * in_share_ + space_.out_work * out_share_;
+    const double indexing =
+        (P(isw, 0.0225) * sweeps_ + P(iwork, 0.00501) * work) * 8 / space_.element_bytes;
+    // Long code misses the instruction cache.
+    const double misses = std::pow(code_instructions_ / P(ibig, 3930.0), 2);
+    return indexing +
+           (P(iar, 0.00389) * arithmetic_ + (space_.has_epilogue ? P(iepi, 0.0467) : 0)) *
+               (1 + misses);
+  }
+
+  double RegisterShortage() const {
+    const double have = RegistersEach(tiling_.groups, tiling_.threads);
+    return std::max(RegistersNeeded(space_, tiling_) + 12 + P(twork, 1.29) * space_.in_work - have,
+                    0.0) /
+           have;
+  }
+
+  // The life of a work-group, shared among those that run side by side.
+  double Latency(double memory, double core) const {
+    const int64_t each = CeilDiv(elements_, tiling_.threads);
+    int64_t trips = CeilDiv(each, kMaxSweptAtOnce);
+    if (!tiling_.sweep_in && !tiling_.stages.empty()) {
+      const int radix = tiling_.stages[0].radix;
+      trips = RoundUp(each, radix) <= kMaxUnrolled ? 1 : CeilDiv(each, radix);
+    }
+    const double waits = P(ltrip, 7.91) * trips + (space_.chained ? P(lchain, 10.0) : 0) +
+                         P(lstep, 0.953) * rounds_ + P(lsw, 0.507) * each * sweeps_ +
+                         P(lser, 0.00546) * serial_instructions_ * space_.element_bytes / 8;
+    const double kibibytes = elements_ * space_.element_bytes / 1024.0;
+    return (waits * edge_waste_ / kibibytes + P(lmem, 0.304) * memory + P(lcore, 0.312) * core) /
+           tiling_.groups;
+  }
+
+  const TileSpace& space_;
+  const Tiling& tiling_;
+  int64_t elements_;
+  int sweeps_ = tiling_.sweep_in + tiling_.sweep_out;
+  double item_bytes_ = space_.element_bytes;
+  double edge_waste_ = 1;
+  // The parts of the tile that come from memory and go there.
+  double in_share_ = 1;
+  double out_share_ = 1;
+  // For one element.
+  double arithmetic_ = 0;
+  double exchanges_ = 0;
+  // For one work-item.
+  double serial_instructions_ = 0;
+  double code_instructions_ = 0;
+  double rounds_ = 0;
+};
 
 }  // namespace
 
+double EstimateCost(const TileSpace& space, const Tiling& tiling) {
+  return Model(space, tiling).Cost();
+}
+
 double StageCost(int radix, int element_bytes) {
-  return (ButterflyCost(radix) + TwiddleCost(radix)) * element_bytes / 8 + 2 + 25.0 / radix +
-         element_bytes;
-}
-
-int64_t StageRun(const TileSpace& space, const Tiling& tiling, Side side) {
-  if (tiling.stages.empty()) return TileRun(space, tiling, side);
-  const bool first = side == Side::kIn || space.method != Method::kDirect;
-  return Run(space, tiling, side, first ? tiling.stages.front() : tiling.stages.back());
-}
-
-int64_t TileRun(const TileSpace& space, const Tiling& tiling, Side side) {
-  return Run(space, tiling, side, {});
-}
-
-int RegistersEach(int groups, int threads) {
-  // Each of four schedulers has a quarter of the registers, for whole warps.
-  const int64_t warps = RoundUp(groups * CeilDiv(threads, kWarp), 4);
-  return static_cast<int>(std::min<int64_t>(kRegistersPerUnit / (warps * kWarp) / 8 * 8, 255));
-}
-
-std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
-                             const DeviceSpec& device) {
-  const int64_t unit_bytes = device.local_bytes < kLargeLocalBytes / 2 ? 3 * device.local_bytes
-                                                                       : device.local_bytes + 2048;
-  const int64_t tile_bytes = tiling.Elements() * space.element_bytes * 33 / 32 + 1024;
-  const int registers = Registers(space, tiling);
-  std::set<int> options;
-  for (const int spare : {0, 24}) {
-    auto groups = static_cast<int>(
-        std::clamp<int64_t>(unit_bytes / tile_bytes, 1, std::min(32, 2048 / tiling.threads)));
-    while (groups > 0 && RegistersEach(groups, tiling.threads) < registers + spare) --groups;
-    if (groups > 0) options.insert(groups);
-  }
-  return options;
-}
-
-double EstimateCost(const TileSpace& space, const Tiling& tiling, const DeviceSpec& device) {
-  const int groups = tiling.groups;
-  const double bytes = space.element_bytes;
-  const int64_t elements = tiling.Elements();
-  double count = 1;
-  double filled = 1;
-  double edge_waste = 1;
-  for (size_t i = 0; i < space.axes.size(); ++i) {
-    const TileAxis& axis = space.axes[i];
-    if (axis.is_batch()) continue;
-    count *= static_cast<double>(axis.extent);
-    filled *= 1.0 * axis.filled / axis.extent;
-    edge_waste *= 1.0 * RoundUp(axis.extent, tiling.chunks[i]) / axis.extent;
-  }
-
-  // For one element: slots in main memory, in the first-level cache, and of instruction issue.
-  double memory = 0;
-  double cache = 0;
-  double issue = 0;
-  for (const Side side : {Side::kIn, Side::kOut}) {
-    const bool sweep = side == Side::kIn ? tiling.sweep_in : tiling.sweep_out;
-    const int64_t tile_run = TileRun(space, tiling, side);
-    const int64_t lane_run = sweep ? tile_run : StageRun(space, tiling, side);
-    memory += filled * bytes * kSlotsPerMemoryByte * MemoryFactor(space, side, tile_run, lane_run);
-    cache += filled * bytes * std::max(1.0, 96.0 / lane_run);
-    if (!sweep) continue;
-    cache += bytes * (space.method == Method::kRader ? 2 + 16 / bytes : 2);
-    issue += 8;
-  }
-  const int repeats = space.method == Method::kDirect ? 1 : 2;
-  if (repeats == 2) {
-    cache += bytes * (filled < 1 ? 2 : 1);
-    issue += bytes * (filled < 1 ? 1.2 : 0.6);
-  }
-  double busy_warps = 0;
-  for (size_t i = 0; i < tiling.stages.size(); ++i) {
-    const Stage& stage = tiling.stages[i];
-    const bool last = i + 1 == tiling.stages.size();
-    const int64_t butterflies = elements / stage.radix;
-    const double idle_lanes = 1.0 * RoundUp(butterflies, kWarp) / butterflies;
-    const double arithmetic = ButterflyCost(stage.radix) + (last ? 0 : TwiddleCost(stage.radix));
-    issue += repeats * idle_lanes * (arithmetic * bytes / 8 + 2 + 25.0 / stage.radix);
-    const double conflicts = stage.radix % 8 == 0 ? 1 : 1.15;
-    if (!last) cache += repeats * idle_lanes * bytes * (2 * conflicts + 0.35);
-    // A larger butterfly hides more latency by itself.
-    busy_warps += 1.0 * butterflies / CeilDiv(butterflies, tiling.threads) / kWarp *
-                  std::sqrt(stage.radix / 16.0) / tiling.stages.size();
-  }
-  if (tiling.stages.empty()) busy_warps = 1.0 * tiling.threads / kWarp;
-  const double core = Norm(cache, issue, 3) * edge_waste * (1 + 3.5 / (busy_warps * groups));
-  // The fewer the groups, the less one group's memory time hides behind another's arithmetic.
-  const double overlap = groups == 1 ? 1.9 : groups == 2 ? 2.8 : groups == 3 ? 3.4 : 4;
-  return count * (Norm(memory, core, overlap) + 3000.0 / elements + tiling.threads / 512.0);
+  const double twiddles = 4.0 * (radix - 1) / radix + (radix > 4 ? 2.0 : 0.7);
+  return (ButterflyCost(radix) + twiddles) * element_bytes / 8 + 2 + 25.0 / radix + element_bytes;
 }
 
 }  // namespace kiln::fft

@@ -57,6 +57,7 @@ class FactorSpace {
     const bool split = extents_.size() > task.extents.size();
     works_in_sink_ = CanHold(task.sink, planner.type(), result) && !(task.in_place && split) &&
                      !(real && IsSplit(0));
+    chains_ = planner.Chains(result);
     in_strides_ = RegroupedStrides(task.source.strides, in_parts_);
     out_strides_ = RegroupedStrides(task.sink.strides, out_parts_);
     work_strides_ =
@@ -68,7 +69,12 @@ class FactorSpace {
     PassGeometry geometry{.extents = begin == 0 ? extents_ : work_extents_,
                           .axes = {places_.begin() + begin, places_.begin() + end},
                           .in_strides = begin == 0 ? in_strides_ : work_strides_,
-                          .out_strides = end == factors_.size() ? out_strides_ : work_strides_};
+                          .out_strides = end == factors_.size() ? out_strides_ : work_strides_,
+                          .in_work = begin == 0 ? task_.source.work : 0,
+                          .out_work = end == factors_.size() ? task_.sink.work
+                                      : IsSplit(end - 1)     ? kStepWork
+                                                             : 0,
+                          .chained = chains_ && end - begin < factors_.size()};
     if (begin == 0 && real_ && IsPaired(factors_[0].length)) {
       geometry.extents[places_[0]] /= 2;
       geometry.in_strides[places_[0]] *= 2;
@@ -163,6 +169,7 @@ class FactorSpace {
   std::vector<int64_t> out_strides_;
   std::vector<int64_t> work_strides_;
   bool works_in_sink_ = false;
+  bool chains_ = false;
 };
 
 // Finds the cheapest passes from each point: an axis, and the part of it that is done.
@@ -198,7 +205,7 @@ class Search {
     // A split costs at least two passes.
     const double size = static_cast<double>(ItemSize(task_.extents)) / (real_ ? 2 : 1);
     if (ways.empty() || std::ranges::min(ways, {}, &Decomposition::cost).cost >
-                            planner_.CopyCost((first == 0 && done == 1 ? 1.5 : 2.1) * size)) {
+                            planner_.CopyCost((first == 0 && done == 1 ? 1.4 : 1.8) * size)) {
       TrySplits(first, done, limit, ways);
     }
     std::ranges::stable_sort(ways, {}, &Decomposition::cost);

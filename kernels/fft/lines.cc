@@ -109,7 +109,12 @@ Table RaderSpectrum(int64_t prime, bool inverse, Type type) {
 
 PassGeometry AsConvolution(PassGeometry geometry, Method method, int64_t length) {
   geometry.method = method;
-  geometry.filled = std::exchange(geometry.extents[geometry.axes[0]], length);
+  if (method == Method::kConvolution) {
+    geometry.in_work += kStepWork;
+    geometry.out_work += kStepWork;
+  }
+  geometry.in_filled = geometry.out_filled =
+      std::exchange(geometry.extents[geometry.axes[0]], length);
   return geometry;
 }
 
@@ -124,8 +129,12 @@ struct ThreePasses {
     down = lines;
     down.extents[axis] = way.rows;
     down.extents.push_back(way.length);
-    down.filled = CeilDiv(lines.extents[axis], way.length);
+    down.chained = planner.Chains(down.extents);
     back = down;
+    down.in_filled = back.out_filled = CeilDiv(lines.extents[axis], way.length);
+    down.in_work += kStepWork;
+    back.out_work += kStepWork;
+    down.out_work = back.in_work = kStepWork;
     down.in_strides = RegroupedStrides(lines.in_strides, parts);
     back.out_strides = RegroupedStrides(lines.out_strides, parts);
     const std::vector<int64_t> work = planner.TemporaryStrides(down.extents, down.in_strides);
@@ -134,7 +143,8 @@ struct ThreePasses {
              .axes = {static_cast<int>(lines.extents.size())},
              .method = Method::kConvolution,
              .in_strides = work,
-             .out_strides = work};
+             .out_strides = work,
+             .chained = down.chained};
   }
 
   std::vector<AxisPart> parts;
@@ -153,11 +163,7 @@ void AddLongWays(Planner& planner, const PassGeometry& geometry, int64_t least,
          FastLengths(CeilDiv(least, length), 2, planner.device(), planner.type())) {
       Way way{Way::Kind::kThreePasses, length, rows};
       const ThreePasses passes(planner, geometry, way);
-      // The model takes both sides of the column passes as part filled, which one side is not.
-      const double padding =
-          planner.CopyCost(ItemSize(passes.along.extents) - ItemSize(geometry.extents));
-      way.cost = planner.Cost(passes.down) + planner.Cost(passes.along) +
-                 planner.Cost(passes.back) + 0.8 * padding;
+      way.cost = planner.Cost(passes.down) + planner.Cost(passes.along) + planner.Cost(passes.back);
       if (way.cost < kImpossible) ways.push_back(way);
     }
   }
@@ -183,7 +189,7 @@ std::vector<Way> Ways(Planner& planner, const PassGeometry& geometry, std::optio
                       planner.Cost(AsConvolution(geometry, Method::kConvolution, length))});
     }
     const double best = std::ranges::min(ways, {}, &Way::cost).cost;
-    if (!geometry.has_epilogue && best > planner.CopyCost(5.0 * ItemSize(geometry.extents))) {
+    if (!geometry.has_epilogue && best > planner.CopyCost(3.5 * ItemSize(geometry.extents))) {
       AddLongWays(planner, geometry, least, ways);
     }
   }
@@ -208,7 +214,7 @@ void AddThreePasses(Planner& planner, const PassGeometry& lines, const Way& way,
   };
   std::vector<int64_t> weights = WeightOn(row_axis);
   weights[axis] = way.length;
-  const bool batch_first = spectrum.bytes > planner.device().cache_bytes / 16 && Knob("bf", 1);
+  const bool batch_first = spectrum.bytes > planner.device().cache_bytes / 16;
   planner.Add({.geometry = passes.down,
                .source = Regrouped(pass.source, passes.parts),
                .sink = Mapped(work.sink(), twiddles(false)),

@@ -4,7 +4,6 @@
 #include <limits>
 #include <string>
 
-#include "kernels/fft/cost.h"
 #include "kernels/fft/pass_writer.h"
 
 namespace kiln::fft {
@@ -42,20 +41,19 @@ std::string KernelName(const PassGeometry& geometry) {
 
 void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backwards,
              RecipeBuilder& recipe) {
-  const TileSpace space(pass.geometry, type);
+  TileSpace space(pass.geometry, type);
+  space.chained = false;
   const Tiling tiling = ChooseTiling(space, recipe);
   Code code(recipe, KernelName(pass.geometry), type, workspace);
-  code.traffic() = {.last_load = true, .last_store = true};
   PassWriter writer(pass, space, tiling, code);
   if (writer.local_elements() > 0) code.Line("local real2 tile[{}];", writer.local_elements());
   code.Line("const int lane = get_local_id(0);");
   const auto number = [&](int64_t ahead) {
     const std::string group = fmt::format("(get_group_id(0) + {})", ahead);
-    return code.Integer("group",
-                        backwards && Knob("rev", 1) ? "get_num_groups(0) - 1 - " + group : group, 0,
+    return code.Integer("group", backwards ? "get_num_groups(0) - 1 - " + group : group, 0,
                         std::numeric_limits<int32_t>::max());
   };
-  const int64_t ahead = Knob("pf") * tiling.groups;
+  const int64_t ahead = (Knob("pf") << 20) / (tiling.Elements() * space.element_bytes);
   writer.Write(number(0), [&] {
     if (ahead == 0) return;
     code.Open(fmt::format("if (get_group_id(0) + {} < get_num_groups(0))", ahead));

@@ -29,11 +29,17 @@ struct PassGeometry {
   // Those transformed. With none, the pass is a copy.
   std::vector<int> axes;
   Method method = Method::kDirect;
-  // How many elements of axes[0] come from memory, if not its extent.
-  std::optional<int64_t> filled;
+  // How many elements of axes[0] come from memory and go there, if not its extent.
+  std::optional<int64_t> in_filled;
+  std::optional<int64_t> out_filled;
   std::vector<int64_t> in_strides;
   std::vector<int64_t> out_strides;
   bool has_epilogue = false;
+  // Placement::work of the source and the sink.
+  int in_work = 0;
+  int out_work = 0;
+  // The pass is likely to be one of a Chain.
+  bool chained = false;
 };
 
 // Runs at every point of `extents`, and may read any result of that point's transform.

@@ -10,14 +10,11 @@
 #include "kernels/core/types.h"
 #include "kernels/fft/butterfly.h"
 #include "kernels/fft/numbers.h"
+#include "kernels/fft/resources.h"
 #include "kernels/fft/twiddles.h"
 
 namespace kiln::fft {
 namespace {
-
-// A work-item's loop is unrolled up to this many elements.
-constexpr int64_t kMaxUnrolled = 40;
-constexpr int64_t kMaxSweptAtOnce = 16;
 
 Value Register(int64_t turn) { return fmt::format("v[{}]", turn); }
 
@@ -52,12 +49,6 @@ PassWriter::PassWriter(const Pass& pass, const TileSpace& space, Tiling tiling, 
       code_(code),
       extents_(pass.geometry.extents) {
   if (space.method == Method::kRader) ++extents_[pass.geometry.axes[0]];
-  constexpr std::array kBases = {4, 2, 64};
-  twiddle_base_ =
-      kBases.at(tiling_.stages.size() < 2
-                    ? 0
-                    : code.recipe().Choose("fft twiddles " + space.Key(), {"some", "few", "all"}));
-  twiddle_base_ = Knob("tw", twiddle_base_);
 }
 
 int64_t PassWriter::local_elements() const {
@@ -96,9 +87,9 @@ void PassWriter::WritePrefetch(const Index& number) {
   const Coordinates own = std::exchange(origins_, Origins(number));
   std::vector<int64_t> counts;
   for (size_t i = 0; i < space_.axes.size(); ++i) {
-    counts.push_back(std::min(tiling_.chunks[i], space_.axes[i].filled));
+    counts.push_back(std::min(tiling_.chunks[i], space_.axes[i].in_filled));
   }
-  const int64_t step = std::max<int64_t>(Knob("pfb", 128) / space_.axes[0].in_stride, 1);
+  const int64_t step = std::max<int64_t>(Knob("pfb", 64) / space_.axes[0].in_stride, 1);
   counts[0] = CeilDiv(counts[0], step);
   code_.traffic().prefetch = true;
   ForEachWorkItem(counts, 1, [&](Coordinates local) {
@@ -137,8 +128,7 @@ void PassWriter::ForEachWorkItem(const std::vector<int64_t>& radices, int64_t el
   if (rounds == 1) {
     code_.Open(count < tiling_.threads ? fmt::format("if (lane < {})", count) : "");
   } else {
-    code_.Line("#pragma unroll{}",
-               rounds * elements_each <= Knob("unroll", kMaxUnrolled) ? "" : " 1");
+    code_.Line("#pragma unroll{}", rounds * elements_each <= kMaxUnrolled ? "" : " 1");
     code_.Open(fmt::format("for (int turn = 0; turn < {}; ++turn)", rounds));
     number = code_.Integer("n", fmt::format("lane + turn * {}", tiling_.threads), 0, count - 1);
     if (count % tiling_.threads != 0) code_.Line("if ({} >= {}) continue;", number.Text(), count);
@@ -160,7 +150,7 @@ Point PassWriter::PointAt(const Coordinates& local, int turn) {
     const Index at = code_.Fold("i", origins_[i] + local[i]);
     if (axis.is_batch() && tiling_.chunks[i] > 1) {
       point.conditions.push_back(fmt::format("{} < (int){}", at.Text(), code_.kernel().Batch()));
-    } else if (!axis.transformed) {
+    } else if (!axis.transformed && !axis.is_batch()) {
       point = point.WhereBelow(at, axis.extent);
     }
     int64_t weight = 1;
@@ -284,7 +274,7 @@ void PassWriter::WriteTwiddles(const Digit& digit, const Index& position, bool c
   if (digit.in_weight == 1) return;
   const int radix = static_cast<int>(digit.radix);
   for (int k = 1; k < radix; ++k) {
-    const Value twiddle = StageTwiddle(code_, radix, digit.in_weight, position, k, twiddle_base_);
+    const Value twiddle = StageTwiddle(code_, radix, digit.in_weight, position, k);
     code_.Line("{} = {};", Register(k), code_.Times(Register(k), twiddle, conjugate));
   }
 }
@@ -357,7 +347,7 @@ void PassWriter::WriteStep(const Step& step, bool from_memory, bool to_memory) {
       WriteTwiddles(held, position, pass_.inverse);
     }
     if (step.forward && step.backward) WriteSpectrum(points(Side::kOut));
-    if (step.forward && step.backward && !Knob("keep")) code_.ReloadTables();
+    if (step.forward && step.backward) code_.ReloadTables();
     if (step.backward) {
       WriteTwiddles(held, position, true);
       code_.Line("{}(v);", IncludeButterfly(code_, radix, true));

@@ -56,7 +56,6 @@ class PassWriter {
   std::vector<int64_t> extents_;
   // Where the tile starts on each axis of the space.
   Coordinates origins_;
-  int twiddle_base_;
 };
 
 }  // namespace kiln::fft

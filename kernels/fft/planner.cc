@@ -8,7 +8,6 @@
 
 #include "kernels/core/types.h"
 #include "kernels/fft/chain.h"
-#include "kernels/fft/cost.h"
 
 namespace kiln::fft {
 namespace {
@@ -70,7 +69,11 @@ double Planner::Cost(const PassGeometry& geometry) {
 }
 
 double Planner::CopyCost(double elements) const {
-  return 2 * elements * static_cast<double>(SizeOf(type_)) * kSlotsPerMemoryByte;
+  return elements * static_cast<double>(SizeOf(type_));
+}
+
+bool Planner::Chains(const std::vector<int64_t>& extents) const {
+  return extents[0] > 1 && Chain::Suits(ItemSize(extents) * SizeOf(type_), recipe_);
 }
 
 void Planner::Add(Pass pass) {
@@ -79,6 +82,8 @@ void Planner::Add(Pass pass) {
     points *= static_cast<double>(pass.geometry.extents[axis]);
   const int transforms = pass.geometry.method == Method::kDirect ? 1 : 2;
   recipe_.AddFlops(5.0 * transforms * ItemSize(pass.geometry.extents) * std::log2(2 * points));
+  pass.geometry.in_work = pass.source.work;
+  pass.geometry.out_work = pass.sink.work;
   passes_.push_back(std::move(pass));
 }
 

@@ -64,6 +64,9 @@ class Planner {
   // The time to copy this many complex elements.
   double CopyCost(double elements) const;
 
+  // Whether passes over these extents are likely to form a Chain.
+  bool Chains(const std::vector<int64_t>& extents) const;
+
   // Passes run in the order in which they are added. Finish writes their kernels.
   void Add(Pass pass);
   void Finish();

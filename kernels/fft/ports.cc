@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/core/types.h"
+#include "kernels/fft/cache_hints.cl.h"
 
 namespace kiln::fft {
 namespace {
@@ -50,6 +51,11 @@ std::string Address(Code& code, const emit::OperandAccess& access, const Point& 
   return whole.Text(whole.Varying().FitsInt());
 }
 
+void IncludeCacheHints(Code& code) {
+  code.kernel().Define("REAL_BITS", 4 * SizeOf(code.type()));
+  code.kernel().Include(cl_text::cache_hints);
+}
+
 bool TakesHints(Code& code, const Operand& operand) {
   return code.recipe().device().Has(Capability::kPtx) && operand.type == code.type() &&
          !operand.imaginary && !operand.conjugate && operand.distance != 0;
@@ -57,31 +63,19 @@ bool TakesHints(Code& code, const Operand& operand) {
 
 std::string Load(Code& code, const emit::OperandAccess& access, const Point& point) {
   const std::string address = Address(code, access, point);
-  const std::string hint = KnobText(code.traffic().last_load ? "ld" : "ld2");
-  if (hint.empty() || !TakesHints(code, access.operand())) return access.Load(address);
-  const bool wide = IsDouble(code.type());
-  const std::string name = code.traffic().last_load ? "load_last" : "load_mid";
-  code.kernel().Include(fmt::format(R"(static inline real2 {3}(global const real2* from) {{
-  real x, y;
-  __asm__ volatile("ld.global.{0}.v2.{1} {{%0, %1}}, [%2];" : "={2}"(x), "={2}"(y) : "l"(from));
-  return (real2)(x, y);
-}})",
-                                    hint, wide ? "f64" : "f32", wide ? 'd' : 'f', name));
-  return fmt::format("{}(&{}[{}])", name, access.pointer(), address);
+  if (!code.traffic().last_load || !TakesHints(code, access.operand())) return access.Load(address);
+  IncludeCacheHints(code);
+  return fmt::format("load_once(&{}[{}])", access.pointer(), address);
 }
 
 std::string Store(Code& code, const emit::OperandAccess& access, const Point& point,
                   const std::string& value) {
   const std::string address = Address(code, access, point);
-  const std::string hint = KnobText(code.traffic().last_store ? "st" : "st2");
-  if (hint.empty() || !TakesHints(code, access.operand())) return access.Store(address, value);
-  const bool wide = IsDouble(code.type());
-  const std::string name = code.traffic().last_store ? "store_last" : "store_mid";
-  code.kernel().Include(fmt::format(R"(static inline void {3}(global real2* to, real2 value) {{
-  __asm__ volatile("st.global.{0}.v2.{1} [%2], {{%0, %1}};" :: "{2}"(value.x), "{2}"(value.y), "l"(to));
-}})",
-                                    hint, wide ? "f64" : "f32", wide ? 'd' : 'f', name));
-  return fmt::format("{}(&{}[{}], {});", name, access.pointer(), address, value);
+  if (!code.traffic().last_store || !TakesHints(code, access.operand())) {
+    return access.Store(address, value);
+  }
+  IncludeCacheHints(code);
+  return fmt::format("store_once(&{}[{}], {});", access.pointer(), address, value);
 }
 
 void Guard(Code& code, const Point& point, const std::string& statement) {
@@ -90,9 +84,7 @@ void Guard(Code& code, const Point& point, const std::string& statement) {
 }
 
 void Prefetch(Code& code, const emit::OperandAccess& access, const Point& point) {
-  code.kernel().Include(R"(static inline void fetch_ahead(global const void* from) {
-  __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(from));
-})");
+  IncludeCacheHints(code);
   Guard(code, point,
         fmt::format("fetch_ahead(&{}[{}]);", access.pointer(), Address(code, access, point)));
 }
@@ -174,15 +166,16 @@ Source FromTable(std::string stem, Table table, std::vector<int64_t> weights) {
           }};
 }
 
-Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load) {
-  return {{.strides = like.strides}, [load = std::move(load)](Code& code, const Point& point) {
+Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load, int work) {
+  return {{.strides = like.strides, .work = like.work + work},
+          [load = std::move(load)](Code& code, const Point& point) {
             return point.never ? Value(kZero) : load(code, point);
           }};
 }
 
-Sink DeriveSink(const Placement& like,
-                std::function<void(Code&, const Point&, const Value&)> store) {
-  return {{.strides = like.strides},
+Sink DeriveSink(const Placement& like, std::function<void(Code&, const Point&, const Value&)> store,
+                int work) {
+  return {{.strides = like.strides, .work = like.work + work},
           [store = std::move(store)](Code& code, const Point& point, const Value& value) {
             if (!point.never) store(code, point, value);
           }};
@@ -221,16 +214,22 @@ Sink Scaled(Sink sink, double factor) {
 }
 
 Source Moved(Source source, PointMap map) {
-  return Derive(source,
-                [load = std::move(source.load), map = std::move(map)](
-                    Code& code, const Point& point) { return load(code, map(code, point)); });
+  return Derive(
+      source,
+      [load = std::move(source.load), map = std::move(map)](Code& code, const Point& point) {
+        return load(code, map(code, point));
+      },
+      0);
 }
 
 Sink Moved(Sink sink, PointMap map) {
-  return DeriveSink(sink, [store = std::move(sink.store), map = std::move(map)](
-                              Code& code, const Point& point, const Value& value) {
-    store(code, map(code, point), value);
-  });
+  return DeriveSink(
+      sink,
+      [store = std::move(sink.store), map = std::move(map)](Code& code, const Point& point,
+                                                            const Value& value) {
+        store(code, map(code, point), value);
+      },
+      0);
 }
 
 PointMap Prefix(int axis, int64_t count) {

@@ -12,6 +12,9 @@
 
 namespace kiln::fft {
 
+// Placement::work of a multiplication by a table's entry.
+inline constexpr int kStepWork = 6;
+
 // What the planner knows of the memory behind a port.
 struct Placement {
   // Bytes between neighbours on each axis of a Point, without sign. They steer speed only.
@@ -20,6 +23,8 @@ struct Placement {
   std::optional<Operand> plain;
   // No kernel of the plan writes the memory while another reads it.
   bool read_only = false;
+  // About how many instructions the fused steps add for each element. It steers speed only.
+  int work = 0;
 };
 
 struct Source : Placement {
@@ -39,10 +44,11 @@ Sink ToMemory(const Operand& operand, std::vector<PointwiseStep> steps = {},
 // Entry sum(at[axis] * weights[axis]) of a table of complex numbers.
 Source FromTable(std::string stem, Table table, std::vector<int64_t> weights);
 
-// A port with the strides of `like` that runs the given function.
-Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load);
-Sink DeriveSink(const Placement& like,
-                std::function<void(Code&, const Point&, const Value&)> store);
+// A port with the strides of `like` that runs the given function, which adds `work`.
+Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load,
+              int work = kStepWork);
+Sink DeriveSink(const Placement& like, std::function<void(Code&, const Point&, const Value&)> store,
+                int work = kStepWork);
 
 // A linear function of one element.
 using ElementMap = std::function<Value(Code&, const Point&, const Value&)>;

@@ -124,14 +124,18 @@ Source JoinPairs(const Source& bins, const std::vector<int64_t>& extents,
                  const std::vector<int>& axes) {
   const int axis = axes.back();
   const Source clean = Symmetric(bins, extents, axes);
-  return Derive(bins, [=](Code& code, const Point& point) {
-    const Index& k = point.at[axis];
-    const Point image =
-        MirrorOthers(code, point, extents, axes).With(axis, Index(extents[axis] / 2) - k);
-    const Value first = clean.load(code, point);
-    const auto [even, odd] = Halves(code, first, clean.load(code, image), extents[axis], k, true);
-    return fmt::format("({} + {})", even, odd);
-  });
+  return Derive(
+      bins,
+      [=](Code& code, const Point& point) {
+        const Index& k = point.at[axis];
+        const Point image =
+            MirrorOthers(code, point, extents, axes).With(axis, Index(extents[axis] / 2) - k);
+        const Value first = clean.load(code, point);
+        const auto [even, odd] =
+            Halves(code, first, clean.load(code, image), extents[axis], k, true);
+        return fmt::format("({} + {})", even, odd);
+      },
+      bins.work + 4 * kStepWork);
 }
 
 Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
@@ -139,15 +143,18 @@ Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
   const int axis = axes.back();
   const int64_t n = extents[axis];
   const Source clean = Symmetric(bins, extents, axes);
-  return Derive(bins, [=](Code& code, const Point& point) {
-    const Index& k = point.at[axis];
-    const Value stored = clean.load(code, point.WhereBelow(k, n / 2 + 1));
-    const Point upper = point.WhereAtLeast(k, n / 2 + 1);
-    if (upper.never) return stored;
-    const Point image = MirrorOthers(code, upper, extents, axes).With(axis, Index(n) - k);
-    const Value mirrored = code.Conjugate(bins.load(code, image));
-    return stored == kZero ? mirrored : fmt::format("({} + {})", stored, mirrored);
-  });
+  return Derive(
+      bins,
+      [=](Code& code, const Point& point) {
+        const Index& k = point.at[axis];
+        const Value stored = clean.load(code, point.WhereBelow(k, n / 2 + 1));
+        const Point upper = point.WhereAtLeast(k, n / 2 + 1);
+        if (upper.never) return stored;
+        const Point image = MirrorOthers(code, upper, extents, axes).With(axis, Index(n) - k);
+        const Value mirrored = code.Conjugate(bins.load(code, image));
+        return stored == kZero ? mirrored : fmt::format("({} + {})", stored, mirrored);
+      },
+      2 * kStepWork);
 }
 
 Sink FoldedSpectrum(const Sink& bins, const std::vector<int64_t>& extents,

@@ -11,6 +11,7 @@
 #include "kernels/core/types.h"
 #include "kernels/fft/cost.h"
 #include "kernels/fft/numbers.h"
+#include "kernels/fft/resources.h"
 
 namespace kiln::fft {
 namespace {
@@ -65,7 +66,7 @@ std::vector<std::vector<Stage>> StageLists(const TileSpace& space, const DeviceS
                                            bool wide) {
   std::vector<int> axes = space.in_order;
   std::erase_if(axes, [&](int axis) { return !space.axes[axis].transformed; });
-  const size_t keep = (axes.size() == 1 ? 4 : 2) * (wide ? 2 : 1);
+  const size_t keep = (axes.size() == 1 ? 5 : 2) * (wide ? 2 : 1);
   std::vector<std::vector<Stage>> lists(1);
   for (const int axis : axes) {
     std::vector<std::vector<Stage>> longer;
@@ -100,7 +101,7 @@ std::vector<int64_t> Chunks(const TileSpace& space, int64_t run_bytes, int64_t l
       if (span >= run_bytes || axis.stride(side) > span + 2 * space.element_bytes) break;
       const int64_t wanted = std::min(axis.extent, CeilDiv(run_bytes, axis.stride(side)));
       chunks[index] = std::max(chunks[index], wanted);
-      span = axis.stride(side) * std::min(chunks[index], axis.filled);
+      span = axis.stride(side) * std::min(chunks[index], axis.filled(side));
     }
   }
   for (const int index : space.in_order) {
@@ -114,11 +115,11 @@ std::vector<int64_t> Chunks(const TileSpace& space, int64_t run_bytes, int64_t l
   return chunks;
 }
 
-std::set<int> GroupSizes(const Tiling& tiling, const DeviceSpec& device, bool wide) {
+std::set<int> GroupSizes(const Tiling& tiling, const DeviceSpec& device) {
   const int64_t elements = tiling.Elements();
   const int limit = std::min(device.max_work_group, device.family == Family::kCpu ? 64 : 1024);
   std::set<int> radices = {tiling.stages.empty() ? 8 : tiling.stages.front().radix};
-  if (wide && !tiling.stages.empty()) radices.insert(tiling.stages.back().radix);
+  if (!tiling.stages.empty()) radices.insert(tiling.stages.back().radix);
   std::set<int> sizes;
   for (const int radix : radices) {
     const int64_t butterflies = CeilDiv(elements, radix);
@@ -137,9 +138,21 @@ std::vector<bool> SweepOptions(const TileSpace& space, const Tiling& tiling, Sid
     const bool transposes = !space.axes.empty() && space.in_order[0] != space.out_order[0];
     return {side == Side::kOut || (transposes && !space.has_epilogue)};
   }
-  const int64_t run = StageRun(space, tiling, side);
-  if (run >= 128 || run * 2 > TileRun(space, tiling, side)) return {false};
+  const int64_t run = LaneRuns(space, tiling, side).length;
+  if (run >= 256 || run * 2 > TileRuns(space, tiling, side).length) return {false};
   return {false, true};
+}
+
+// Items that lie between the elements of an axis can only be so many.
+int64_t LikelyBatch(const PassGeometry& geometry) {
+  int64_t batch = kAnyBatch;
+  for (const std::vector<int64_t>* strides : {&geometry.in_strides, &geometry.out_strides}) {
+    for (size_t axis = 1; axis < strides->size(); ++axis) {
+      const int64_t room = (*strides)[axis] / (*strides)[0];
+      if (geometry.extents[axis] > 1 && room > 1) batch = std::min(batch, room);
+    }
+  }
+  return batch;
 }
 
 }  // namespace
@@ -147,7 +160,10 @@ std::vector<bool> SweepOptions(const TileSpace& space, const Tiling& tiling, Sid
 TileSpace::TileSpace(const PassGeometry& geometry, Type type)
     : method(geometry.method),
       has_epilogue(geometry.has_epilogue),
-      element_bytes(static_cast<int>(SizeOf(type))) {
+      element_bytes(static_cast<int>(SizeOf(type))),
+      in_work(geometry.in_work),
+      out_work(geometry.out_work),
+      chained(geometry.chained) {
   std::vector<int> sorted(geometry.extents.size());
   std::iota(sorted.rbegin(), sorted.rend(), 0);
   std::ranges::stable_sort(sorted, {}, [&](int axis) { return geometry.in_strides[axis]; });
@@ -158,9 +174,10 @@ TileSpace::TileSpace(const PassGeometry& geometry, Type type)
                   .out_stride = geometry.out_strides[index],
                   .transformed = std::ranges::count(geometry.axes, index) > 0};
     if (axis.extent == 1) continue;
-    axis.filled = axis.transformed && index == geometry.axes[0]
-                      ? geometry.filled.value_or(axis.extent)
-                      : axis.extent;
+    if (index == 0) axis.extent = LikelyBatch(geometry);
+    const bool first = axis.transformed && index == geometry.axes[0];
+    axis.in_filled = first ? geometry.in_filled.value_or(axis.extent) : axis.extent;
+    axis.out_filled = first ? geometry.out_filled.value_or(axis.extent) : axis.extent;
     const auto continues = [&](const TileAxis& inner) {
       const auto follows = [&](Side side) {
         return 1.0 * inner.stride(side) * inner.extent == 1.0 * axis.stride(side);
@@ -172,7 +189,7 @@ TileSpace::TileSpace(const PassGeometry& geometry, Type type)
       axes.push_back(std::move(axis));
     } else {
       axes.back().members.push_back(index);
-      axes.back().filled = axes.back().extent *= axis.extent;
+      axes.back().in_filled = axes.back().out_filled = axes.back().extent *= axis.extent;
     }
   }
   in_order.resize(axes.size());
@@ -186,11 +203,18 @@ std::string TileSpace::Key() const {
   std::string key = fmt::format("{} {}{}", NameOf(TypeOf(*this)),
                                 kMethods.at(static_cast<int>(method)), has_epilogue ? "+" : "");
   for (const TileAxis& axis : axes) {
-    key += fmt::format(" {}{}:{}:{}", axis.transformed ? "t" : "",
-                       axis.is_batch() ? "batch" : std::to_string(axis.extent), axis.in_stride,
-                       axis.out_stride);
-    if (axis.filled != axis.extent) key += fmt::format(":{}", axis.filled);
+    key += fmt::format(" {}{}:{}:{}",
+                       axis.transformed                             ? "t"
+                       : axis.is_batch() && axis.extent < kAnyBatch ? "b"
+                                                                    : "",
+                       axis.extent == kAnyBatch ? "batch" : std::to_string(axis.extent),
+                       axis.in_stride, axis.out_stride);
+    if (axis.in_filled != axis.extent || axis.out_filled != axis.extent) {
+      key += fmt::format(":{}:{}", axis.in_filled, axis.out_filled);
+    }
   }
+  if (in_work + out_work > 0) key += fmt::format(" w{}:{}", in_work, out_work);
+  if (chained) key += " chained";
   return key;
 }
 
@@ -206,7 +230,8 @@ std::string Tiling::Name() const {
 std::vector<int64_t> TileCounts(const TileSpace& space, const Tiling& tiling) {
   std::vector<int64_t> counts;
   for (size_t i = 0; i < space.axes.size(); ++i) {
-    counts.push_back(CeilDiv(space.axes[i].extent, tiling.chunks[i]));
+    const TileAxis& axis = space.axes[i];
+    counts.push_back(CeilDiv(axis.is_batch() ? kAnyBatch : axis.extent, tiling.chunks[i]));
   }
   return counts;
 }
@@ -275,7 +300,7 @@ std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device
   }
   if (points > capacity) return {};
   std::set<std::vector<int64_t>> tiles;
-  for (const int64_t run_bytes : {1, 32, 64, 128, 256}) {
+  for (const int64_t run_bytes : {1, 32, 64, 128, 256, 512}) {
     for (const int64_t least_bytes : {1 << 12, 1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
       if (least_bytes > 1 << 15 && !wide) continue;
       std::vector<int64_t> chunks =
@@ -290,16 +315,17 @@ std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device
     for (const std::vector<int64_t>& chunks : tiles) {
       Tiling tiling{.chunks = chunks, .stages = stages};
       const std::set<int> sizes =
-          group_size > 0 ? std::set{group_size} : GroupSizes(tiling, device, wide);
+          group_size > 0 ? std::set{group_size} : GroupSizes(tiling, device);
+      const std::vector<bool> sweeps_out = SweepOptions(space, tiling, Side::kOut);
       for (const bool sweep_in : SweepOptions(space, tiling, Side::kIn)) {
-        for (const bool sweep_out : SweepOptions(space, tiling, Side::kOut)) {
+        for (const bool sweep_out : sweeps_out) {
           for (const int threads : sizes) {
             tiling.sweep_in = sweep_in;
             tiling.sweep_out = sweep_out;
             tiling.threads = threads;
             for (const int groups : ResidentGroups(space, tiling, device)) {
               tiling.groups = groups;
-              tiling.cost = EstimateCost(space, tiling, device);
+              tiling.cost = EstimateCost(space, tiling);
               tilings.push_back(tiling);
             }
           }

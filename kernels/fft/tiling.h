@@ -16,13 +16,16 @@ enum class Side : uint8_t { kIn, kOut };
 struct TileAxis {
   // Fastest first.
   std::vector<int> members;
+  // Of the batch: a bound, and only a likely one.
   int64_t extent = 1;
-  int64_t filled = 1;
+  int64_t in_filled = 1;
+  int64_t out_filled = 1;
   int64_t in_stride = 0;
   int64_t out_stride = 0;
   bool transformed = false;
 
   int64_t stride(Side side) const { return side == Side::kIn ? in_stride : out_stride; }
+  int64_t filled(Side side) const { return side == Side::kIn ? in_filled : out_filled; }
   bool is_batch() const { return members[0] == 0; }
 };
 
@@ -41,6 +44,9 @@ struct TileSpace {
   Method method;
   bool has_epilogue;
   int element_bytes;
+  int in_work;
+  int out_work;
+  bool chained;
 };
 
 // The butterflies that combine one digit of an axis's index.
@@ -59,9 +65,10 @@ struct Tiling {
   int threads = 0;
   // How many work-groups a compute unit holds at a time.
   int groups = 1;
-  // For one batch item, in instruction slots.
+  // For one batch item, in the unit of EstimateCost.
   double cost = std::numeric_limits<double>::infinity();
 
+  bool sweeps(Side side) const { return side == Side::kIn ? sweep_in : sweep_out; }
   int64_t Elements() const;
   std::string Name() const;
 };

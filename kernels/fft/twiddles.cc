@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kMaxRootTable = 2048;
 // A tile reads only a short run of these.
 constexpr int64_t kMaxMultiples = 8192;
+// Tables hold the powers that have one digit in this base, and the others are products of those.
+constexpr int kPowerBase = 4;
 
 Value RootEntry(Code& code, int64_t order, int64_t step, int64_t count, const Index& index) {
   const Table table = ComplexTable(
@@ -54,25 +56,24 @@ Value RootOfMultiple(Code& code, int64_t order, int64_t step, const Index& index
 }
 
 // The value of the lowest digit of k that is not zero.
-int LowestPart(int k, int base) {
+int LowestPart(int k) {
   int unit = 1;
-  while (k / unit % base == 0) unit *= base;
-  return k % (unit * base);
+  while (k / unit % kPowerBase == 0) unit *= kPowerBase;
+  return k % (unit * kPowerBase);
 }
 
-// first * w^k, where `power(j)` gives w^j for each j that has one digit in `base`.
-Value Power(Code& code, const Value& first, int k, int base,
-            const std::function<Value(int)>& power) {
+// first * w^k, where `power(j)` gives w^j for each j that has one digit in kPowerBase.
+Value Power(Code& code, const Value& first, int k, const std::function<Value(int)>& power) {
   if (k == 0) return first;
-  const int low = LowestPart(k, base);
-  const Value rest = Power(code, first, k - low, base, power);
+  const int low = LowestPart(k);
+  const Value rest = Power(code, first, k - low, power);
   return code.Let("w", code.Times(rest, power(low)));
 }
 
-std::vector<int> StoredPowers(int radix, int base) {
+std::vector<int> StoredPowers(int radix) {
   std::vector<int> powers;
   for (int k = 1; k < radix; ++k) {
-    if (LowestPart(k, base) == k) powers.push_back(k);
+    if (LowestPart(k) == k) powers.push_back(k);
   }
   return powers;
 }
@@ -111,33 +112,26 @@ Value RootOfProduct(Code& code, int64_t order, Index a, Index b, const Point& po
     return LookUpRoot(code, order, code.Product(a, b));
   }
   const Value first = LookUpRoot(code, order, code.Product(a, falls ? b + advance : b - advance));
-  return Power(code, first, point.turn, Knob("tw4", 4), [&](int j) {
+  return Power(code, first, point.turn, [&](int j) {
     const Value root = RootOfMultiple(code, order, point.turn_step * j, a);
     return falls ? code.Conjugate(root) : root;
   });
 }
 
-Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k, int base) {
-  const std::vector<int> powers = StoredPowers(radix, base);
+Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k) {
+  const std::vector<int> powers = StoredPowers(radix);
   const Table table = ComplexTable(
-      fmt::format("stage {} {} {}", radix, span, base), code.type(), span * std::ssize(powers),
-      [=] {
+      fmt::format("stage {} {}", radix, span), code.type(), span * std::ssize(powers), [=] {
         return [=](int64_t i) {
           return std::complex<double>(UnitRoot(i % span * powers[i / span], radix * span));
         };
       });
   const std::string pointer = code.TablePointer("twiddles", table, code.type());
   const Index column = code.Fold("j", position);
-  return Power(code, code.Constant(1), k, base, [&](int j) {
+  return Power(code, code.Constant(1), k, [&](int j) {
     const int64_t row = std::ranges::find(powers, j) - powers.begin();
     return code.Let("w", fmt::format("{}[{}]", pointer, (column + row * span).Text()));
   });
-}
-
-int StageTwiddleLoads(int radix, int base) {
-  int loads = 0;
-  for (int unit = 1; unit < radix; unit *= base) loads += std::min(base - 1, (radix - 1) / unit);
-  return loads;
 }
 
 }  // namespace kiln::fft

@@ -23,11 +23,7 @@ Value Root(Code& code, int64_t order, const Index& exponent);
 // W(order)^(a * b), for two coordinates of `point`.
 Value RootOfProduct(Code& code, int64_t order, Index a, Index b, const Point& point);
 
-// W(radix * span)^(position * k), for a position below `span` and 0 < k < radix. The table holds
-// each k that has one digit in `base`.
-Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k, int base);
-
-// How many entries StageTwiddle loads for a whole butterfly.
-int StageTwiddleLoads(int radix, int base);
+// W(radix * span)^(position * k), for a position below `span` and 0 < k < radix.
+Value StageTwiddle(Code& code, int radix, int64_t span, const Index& position, int k);
 
 }  // namespace kiln::fft
