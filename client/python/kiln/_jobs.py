@@ -1,5 +1,6 @@
 """What all functions on arrays share: element types, batches, and where a job runs."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from kiln._messages import Message
 from kiln._staging import HostMemory
 
 
+@functools.lru_cache(maxsize=256)
 def common_type(*dtypes: np.dtype[Any], half: bool = False) -> np.dtype[Any]:
     """NumPy's result type, but integers give float64, and float16 float32 unless `half`."""
     dtype = np.result_type(*dtypes)

@@ -1,8 +1,9 @@
 """Shapes, and strides that count elements."""
 
+import functools
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 Shape: TypeAlias = tuple[int, ...]
@@ -17,13 +18,15 @@ def as_shape(value: ShapeLike) -> Shape:
     return shape
 
 
-def dense_strides(shape: Sequence[int]) -> Shape:
+@functools.lru_cache(maxsize=1024)
+def dense_strides(shape: Shape) -> Shape:
     strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):
         strides[axis - 1] = strides[axis] * max(shape[axis], 1)
     return tuple(strides)
 
 
+@functools.lru_cache(maxsize=1024)
 def broadcast_strides(shape: Shape, strides: Shape, to_shape: Shape) -> Shape:
     """The strides of an array that is stretched to `to_shape` by NumPy's rules."""
     missing = len(to_shape) - len(shape)

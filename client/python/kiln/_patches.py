@@ -30,7 +30,9 @@ def _geometry(
     patches = {name: pair.tolist() for name, pair in pairs.items()}
     return {
         "sizes": dict(zip("uvyx", map(int, extents), strict=True)),
-        "patches": {**patches, "channels": shape[-3], "image": shape[-2:], "flip": flip},
+        "messages": {
+            "patches": {**patches, "channels": shape[-3], "image": shape[-2:], "flip": flip}
+        },
     }
 
 
@@ -77,7 +79,7 @@ def convgemm(
     if len(shape) != 4:
         raise ValueError(f"kernels are [kernel, channel, row, column], not of the shape {shape}")
     geometry = _geometry(image, shape[2:], padding, stride, dilation, flip)
-    geometry["patches"]["kernels"] = shape[0]
+    geometry["messages"]["patches"]["kernels"] = shape[0]
     arguments = [
         Argument("image", image, "chw"),
         Argument("kernels", kernels, "ocuv"),

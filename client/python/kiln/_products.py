@@ -50,8 +50,10 @@ def triangle(lower: bool, unit: bool = False) -> dict[str, Any]:
     return {"uplo": "LOWER" if lower else "UPPER", "diag": "UNIT" if unit else "NON_UNIT"}
 
 
-def scaled_output(name: str, value: Array | None, axes: str, beta: complex) -> Argument:
-    return Argument(name, value, axes, "update" if beta else "write")
+def scaled_output(
+    name: str, value: Array | None, axes: str, beta: complex, dtype: np.dtype[Any] | None = None
+) -> Argument:
+    return Argument(name, value, axes, "update" if beta else "write", dtype)
 
 
 def gemm(
@@ -82,7 +84,7 @@ def gemm(
     arguments = [
         Argument("a", a, oriented("mk", op_a)),
         Argument("b", b, oriented("kn", op_b)),
-        scaled_output("c", c, "mn", beta)._replace(dtype=result if wide else None),
+        scaled_output("c", c, "mn", beta, result if wide else None),
     ]
     epilogue: list[dict[str, Any]] = []
     if bias is not None:
@@ -101,7 +103,7 @@ def gemm(
         trans_b=op_b,
         result_type=type_of(result) if wide else None,
         math="TF32" if tf32 else "FULL",
-        epilogue=epilogue,
+        messages={"epilogue": epilogue} if epilogue else None,
     )
 
 
