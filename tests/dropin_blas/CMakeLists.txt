@@ -3,9 +3,7 @@ pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
 
 # Ordinary BLAS programs, which know nothing of Kiln.
 add_executable(blas_probe probe/probe.cc)
-add_executable(blas_timer probe/timer.cc)
 target_link_libraries(blas_probe PRIVATE PkgConfig::openblas)
-target_link_libraries(blas_timer PRIVATE PkgConfig::openblas)
 add_executable(blas_probe_linked probe/probe.cc)
 target_include_directories(blas_probe_linked SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 target_link_libraries(blas_probe_linked PRIVATE kiln_blas_dropin)

@@ -2,21 +2,11 @@
 //   blas_timer [ROUTINE N]...    with the routines dgemm, sgemm, dtrsm, dgemv and daxpy
 #include <cblas.h>
 
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
-#include <functional>
 #include <map>
-#include <string>
-#include <vector>
+
+#include "tests/timers/print_time.h"
 
 namespace {
-
-double Seconds(const std::function<void()>& call, int repeats) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) call();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
-}
 
 void Time(const std::string& routine, int n) {
   const size_t count = static_cast<size_t>(n) * (routine == "daxpy" ? 1 : n);
@@ -38,19 +28,7 @@ void Time(const std::string& routine, int n) {
        }},
       {"dgemv", [&] { cblas_dgemv(kOrder, kPlain, n, n, 1, d(0), n, d(1), 1, 0, d(2), 1); }},
       {"daxpy", [&] { cblas_daxpy(n, 1, d(0), 1, d(1), 1); }}};
-  const std::function<void()>& call = calls.at(routine);
-
-  const double first = Seconds(call, 1);
-  std::vector<double> rounds = {Seconds(call, 1)};
-  const int repeats = std::max(1, static_cast<int>(1e-3 / rounds[0]));
-  for (double spent = rounds[0]; spent < 0.4 && rounds.size() < 41;) {
-    rounds.push_back(Seconds(call, repeats));
-    spent += rounds.back() * repeats;
-  }
-  std::ranges::sort(rounds);
-  std::printf("%s %d: first %.1f us, median %.3f us, best %.3f us\n", routine.c_str(), n,
-              first * 1e6, rounds[rounds.size() / 2] * 1e6, rounds.front() * 1e6);
-  std::fflush(stdout);
+  kiln::timers::PrintTime(routine + " " + std::to_string(n), calls.at(routine));
 }
 
 }  // namespace

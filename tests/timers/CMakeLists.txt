@@ -1,0 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(fftwf REQUIRED IMPORTED_TARGET fftw3f)
+
+add_executable(blas_timer blas.cc)
+target_link_libraries(blas_timer PRIVATE PkgConfig::openblas)
+add_executable(fftw_timer fftw.cc)
+target_link_libraries(fftw_timer PRIVATE fftw3f_threads PkgConfig::fftwf)
+add_executable(c_timer c_api.cc)
+target_link_libraries(c_timer PRIVATE kiln_c)
