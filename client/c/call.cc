@@ -1,6 +1,7 @@
 #include "client/c/call.h"
 
 #include <algorithm>
+#include <exception>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace {
 // The most items that one job's lists of offsets take.
 constexpr int kListedItems = 1 << 18;
 
-using Pointers = std::vector<const void*>;
+using Pointers = std::vector<uintptr_t>;
 
 std::vector<std::complex<double>> ScalarsOf(const Call& call) {
   std::vector<std::complex<double>> values;
@@ -24,6 +25,20 @@ std::vector<std::complex<double>> ScalarsOf(const Call& call) {
     values.push_back(routines::Scalar{&room, scalar.type}.Value());
   }
   return values;
+}
+
+// If every operand's items are evenly spaced, drops their lists and gives their distances.
+std::vector<int64_t> ReplaceEvenLists(std::vector<ArrayRef>& operands) {
+  std::vector<int64_t> distances;
+  for (const ArrayRef& operand : operands) {
+    const std::vector<int64_t>& offsets = operand.offsets;
+    const int64_t distance = offsets.size() > 1 ? offsets[1] - offsets[0] : 0;
+    const auto uneven = [&](int64_t offset, int64_t next) { return next - offset != distance; };
+    if (distance < 0 || std::ranges::adjacent_find(offsets, uneven) != offsets.end()) return {};
+    distances.push_back(distance);
+  }
+  for (ArrayRef& operand : operands) operand.offsets.clear();
+  return distances;
 }
 
 class Runner {
@@ -85,41 +100,62 @@ class Runner {
     Put(static_cast<int*>(call_.result), static_cast<int>(found ? result[0] + 1 : 0));
   }
 
-  // One job for each run of items whose operands stay within the same allocations.
+  // Takes the items from `first` on for as long as each operand stays within one allocation.
+  std::vector<ArrayRef> TakeItems(const std::vector<Pointers>& lists, size_t first) const {
+    std::vector<ArrayRef> operands;
+    const int64_t size = SizeOf(blas_.type);
+    std::array<std::pair<uintptr_t, uintptr_t>, 3> allocations;
+    for (size_t array = 0; array < lists.size(); ++array) {
+      const uintptr_t address = lists[array][first];
+      const ArrayRef& operand =
+          operands.emplace_back(Operand(array, reinterpret_cast<const void*>(address)));
+      allocations.at(array) = {address - operand.offset * size, operand.buffer.size_bytes()};
+    }
+    const auto belongs = [&](size_t item) {
+      for (size_t array = 0; array < lists.size(); ++array) {
+        const uintptr_t byte = lists[array][item] - allocations[array].first;
+        if (byte > allocations[array].second || byte % size != 0) return false;
+      }
+      return true;
+    };
+    size_t end = first + 1;
+    while (end < std::min(lists[0].size(), first + kListedItems) && belongs(end)) ++end;
+    for (size_t array = 0; array < lists.size(); ++array) {
+      for (size_t item = first; item < end; ++item) {
+        operands[array].offsets.push_back(
+            static_cast<int64_t>(lists[array][item] - lists[array][first]) / size);
+      }
+    }
+    return operands;
+  }
+
   void RunListed() {
     std::vector<Pointers> lists(Arrays(), Pointers(call_.batch));
     for (size_t array = 0; array < lists.size(); ++array) {
       if (call_.arrays.at(array) == nullptr) continue;
       Copy(lists[array].data(), call_.arrays.at(array), call_.batch * sizeof(void*));
     }
-    struct Job {
-      std::vector<ArrayRef> operands;
-      Pointers allocations;
-      int64_t items = 0;
-    };
-    std::vector<Job> jobs;
-    for (int item = 0; item < call_.batch; ++item) {
-      Job next;
-      for (size_t array = 0; array < lists.size(); ++array) {
-        const void* pointer = lists[array][item];
-        next.operands.push_back(Operand(array, pointer));
-        next.allocations.push_back(static_cast<const std::byte*>(pointer) - Locate(pointer).byte);
-      }
-      if (jobs.empty() || jobs.back().allocations != next.allocations ||
-          jobs.back().items == kListedItems) {
-        jobs.push_back(next);
-      }
-      Job& job = jobs.back();
-      ++job.items;
-      for (size_t array = 0; array < lists.size(); ++array) {
-        job.operands[array].offset = 0;
-        job.operands[array].offsets.push_back(next.operands[array].offset);
+    // All pointers are checked before anything runs.
+    std::vector<std::vector<ArrayRef>> jobs;
+    for (size_t first = 0; first < lists[0].size(); first += jobs.back()[0].offsets.size()) {
+      jobs.push_back(TakeItems(lists, first));
+    }
+    std::vector<Future> futures;
+    futures.reserve(jobs.size());
+    for (std::vector<ArrayRef>& operands : jobs) {
+      options_.batch = std::ssize(operands[0].offsets);
+      blas_.distances = ReplaceEvenLists(operands);
+      futures.push_back(Connection().Submit(blas_, operands, options_));
+    }
+    std::exception_ptr failure;
+    for (const Future& future : futures) {
+      try {
+        future.Get();
+      } catch (const Error&) {
+        if (!failure) failure = std::current_exception();
       }
     }
-    for (const Job& job : jobs) {
-      options_.batch = job.items;
-      Connection().Run(blas_, job.operands, options_);
-    }
+    if (failure) std::rethrow_exception(failure);
   }
 
   const Call& call_;

@@ -1,5 +1,6 @@
 // Copies between host and device memory, whole or in lines.
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -29,6 +30,8 @@ struct Strided {
 
   int64_t bytes() const { return (lines.count - 1) * lines.pitch + lines.length; }
   bool dense() const { return lines.count == 1 || lines.pitch == lines.length; }
+  // Whether sending the gaps too would cost more than packing the lines.
+  bool sparse() const { return !dense() && lines.pitch > 2 * lines.length; }
   Strided Part(int64_t first, int64_t count) const {
     return {start + first * lines.pitch, {count, lines.length, lines.pitch}};
   }
@@ -39,7 +42,7 @@ bool InWords(const Strided& side) {
   return (location.byte | side.lines.length | side.lines.pitch) % SizeOf(Type::kF32) == 0;
 }
 
-// Sends only the lines, and has a kernel move them. COPY keeps every bit of an f32.
+// Has a kernel move the lines. COPY keeps every bit of an f32.
 void CopyOnDevice(const Strided& to, const Strided& from) {
   const auto words = [](int64_t bytes) { return bytes / SizeOf(Type::kF32); };
   const auto operand = [](const Strided& side) {
@@ -58,7 +61,9 @@ void CopyLines(const Strided& to, const Strided& from) {
   const auto [count, length, pitch] = to.lines;
   if (to.dense() && from.dense()) return Copy(to.start, from.start, count * length);
 
-  if (to_device != from_device && !(to_device ? from : to).dense()) {
+  const Strided& on_host = to_device ? from : to;
+  const bool in_words = InWords(to) && InWords(from);
+  if (to_device != from_device && (in_words ? on_host.sparse() : !on_host.dense())) {
     const int64_t lines = std::min(count, kPieceBytes / length + 1);
     std::vector<std::byte> dense(lines * length);
     for (int64_t first = 0; first < count; first += lines) {
@@ -70,7 +75,7 @@ void CopyLines(const Strided& to, const Strided& from) {
     for (int64_t line = 0; line < count; ++line) {
       std::memcpy(to.start + line * pitch, from.start + line * from.lines.pitch, length);
     }
-  } else if (InWords(to) && InWords(from)) {
+  } else if (in_words) {
     CopyOnDevice(to, from);
   } else {
     for (int64_t line = 0; line < count; ++line) {
@@ -135,12 +140,23 @@ KILN_API kilnError_t kilnMemcpy(void* to, const void* from, size_t bytes, kilnMe
 KILN_API kilnError_t kilnMemset(void* pointer, int value, size_t bytes) {
   return Guard([&] {
     if (bytes == 0) return;
-    LocateRange(pointer, bytes, "pointer");
-    const std::vector piece(std::min<size_t>(bytes, kPieceBytes), static_cast<std::byte>(value));
-    for (size_t done = 0; done < bytes; done += piece.size()) {
-      Copy(static_cast<std::byte*>(pointer) + done, piece.data(),
-           std::min(piece.size(), bytes - done));
+    const Location target = LocateRange(pointer, bytes, "pointer");
+    if (!target.buffer) {
+      std::memset(pointer, value, bytes);
+      return;
     }
+    // A kernel repeats one word between the ragged ends.
+    std::array<std::byte, SizeOf(Type::kF32)> word{};
+    word.fill(static_cast<std::byte>(value));
+    auto* start = static_cast<std::byte*>(pointer);
+    const size_t head = std::min(-static_cast<size_t>(target.byte) % word.size(), bytes);
+    const size_t tail = (bytes - head) % word.size();
+    Copy(start, word.data(), head);
+    Copy(start + bytes - tail, word.data(), tail);
+    const auto words = static_cast<int64_t>((bytes - head) / word.size());
+    if (words == 0) return;
+    Connection().Run(Blas{.routine = Routine::kCopy, .n = words, .incx = 0},
+                     {word, OperandAt(start + head, Type::kF32, "pointer")});
   });
 }
 

@@ -102,6 +102,11 @@ TEST_F(CApi, CopiesAndFillsOnTheDevice) {
   EXPECT_SUCCESS(kilnMallocHost(&pinned, 12));
   EXPECT_SUCCESS(kilnGetVector(12, 1, text, 1, pinned, 1));
   EXPECT_STREQ(pinned, "a--dabcdbcd");
+  EXPECT_SUCCESS(kilnMemset(text + 2, 0xff, 7));
+  EXPECT_SUCCESS(kilnGetVector(12, 1, text, 1, pinned, 1));
+  EXPECT_STREQ(pinned,
+               "a-\xff\xff\xff\xff\xff\xff\xff"
+               "cd");
   EXPECT_SUCCESS(kilnFreeHost(pinned));
 }
 
@@ -146,6 +151,11 @@ TEST_F(CApi, BatchesGoByStrideOrByPointers) {
   EXPECT_SUCCESS(kilnSgemmBatched(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &kOne, factors, 1,
                                   factors, 2, &kZero, results.data(), 1, 3));
   EXPECT_THAT(Host(c, 3), ElementsAre(500, 5, 61));
+  const std::vector<const float*> even = {a, a + 2, a + 4};
+  const std::vector<float*> in_order = {c, c + 1, c + 2};
+  EXPECT_SUCCESS(kilnSgemmBatched(handle_, KILN_OP_N, KILN_OP_N, 1, 1, 2, &kOne, even.data(), 1,
+                                  even.data(), 2, &kOne, in_order.data(), 1, 3));
+  EXPECT_THAT(Host(c, 3), ElementsAre(505, 30, 122));
 }
 
 TEST_F(CApi, HalvesMultiply) {

@@ -44,6 +44,14 @@ TEST(Fftw, RealInPlaceHasPaddedRowsInFloat) {
   });
 }
 
+TEST(Fftw, ABatchOfOddRealRowsInPlace) {
+  ExpectSame<float>([](Library library, Pointer<float>, Pointer<float> data) {
+    const int n = 5;
+    RunOnce(library, CALL(fftwf_plan_many_dft_r2c)(1, &n, 3, data, nullptr, 1, 6, data, nullptr, 1,
+                                                   3, kFlags));
+  });
+}
+
 TEST(Fftw, EveryRealToRealKind) {
   for (int kind = FFTW_R2HC; kind <= FFTW_RODFT11; ++kind) {
     SCOPED_TRACE(kind);

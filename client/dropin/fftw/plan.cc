@@ -153,11 +153,27 @@ void Plan<Real>::AddRealPasses(const std::vector<int64_t>& shape, const std::vec
 }
 
 template <typename Real>
+bool Plan<Real>::IsPaddedInPlace(Parts<Real> input, Parts<Real> output) const {
+  const Pass& pass = passes_.front();
+  const Fft& fft = pass.fft;
+  if (input.real != output.real || KeepsType(fft) || pass.packing ||
+      fft.axes.back() + 1 != std::ssize(fft.shape)) {
+    return false;
+  }
+  const int64_t n = fft.shape.back();
+  const int64_t pitch = 2 * (n / 2 + 1);
+  return fft.transform == Transform::kRealToComplex
+             ? input_.HasRows(n, pitch) && output_.IsDense(output)
+             : output_.HasRows(n, pitch) && input_.IsDense(input);
+}
+
+template <typename Real>
 void Plan<Real>::Bake() {
+  const bool padded = IsPaddedInPlace(input_array_, output_array_);
   bool in_place = input_array_.real == output_array_.real && input_.IsDense(input_array_) &&
                   output_.IsDense(output_array_);
   for (const Pass& pass : passes_) {
-    const Fft fft = in_place && KeepsType(pass.fft) ? InPlace(pass.fft) : pass.fft;
+    const Fft fft = padded || (in_place && KeepsType(pass.fft)) ? InPlace(pass.fft) : pass.fft;
     flops_ += Daemon().Describe(fft, {.batch = pass.batch}, {.bake = true}).flops;
     in_place = true;
   }
@@ -167,6 +183,10 @@ template <typename Real>
 void Plan<Real>::Execute(Parts<Real> input, Parts<Real> output) const {
   if (passes_.empty()) return;
   OrStop([&] {
+    if (IsPaddedInPlace(input, output)) {
+      const std::span<Real> array(input.real, std::max(input_.reals(), output_.reals()));
+      return Run(passes_.front(), array, array);
+    }
     std::span<Real> from(input.real, input_.reals());
     std::span<Real> to(output.real, output_.reals());
     std::unique_ptr<Real[]> gathered;

@@ -41,6 +41,8 @@ class Plan {
                std::optional<int> packing = {});
   void AddRealPasses(const std::vector<int64_t>& shape, const std::vector<int>& axes,
                      const std::vector<int>& kinds);
+  // Whether these are one array with the padded rows that the daemon transforms in place.
+  bool IsPaddedInPlace(Parts<Real> input, Parts<Real> output) const;
   void Bake();
   static void Run(const Pass& pass, std::span<const Real> input, std::span<Real> output);
 

@@ -38,6 +38,12 @@ class Side {
     return axes_.size() == 1 && HasDenseRows(array);
   }
 
+  // Of a real array: whether it is all rows of `length` neighbours, `pitch` apart.
+  bool HasRows(int64_t length, int64_t pitch) const {
+    return axes_.back().extent == length && axes_.back().stride == 1 &&
+           (axes_.size() == 1 || (axes_.size() == 2 && axes_.front().stride == pitch));
+  }
+
   template <typename Real>
   void Gather(Parts<Real> array, Real* dense) const {
     ForEachRun(array, dense,
