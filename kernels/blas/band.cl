@@ -22,6 +22,12 @@ const long a_first = a_start(item) + first_line * stride - before;
 const int factor_count = max(end_term - first_term, 0L);
 const long x_first = x_start(item) + first_term * x_step;
 const T first_value = id < factor_count ? x_load(x_first + id * x_step) : (T)0;
+#if ASYNC
+for (int element = id; element < count; element += GROUP) {
+  copy_async(tile + PLACE(element), a + a_first + element, sizeof(T), sizeof(T));
+}
+commit_copies();
+#else
 for (int first = id; first < count; first += UNROLL * GROUP) {
   T elements[UNROLL];
 #pragma unroll
@@ -33,9 +39,13 @@ for (int first = id; first < count; first += UNROLL * GROUP) {
     if (first + u * GROUP < count) tile[PLACE(first) + u * PLACE(GROUP)] = elements[u];
   }
 }
+#endif
 for (int t = id; t < factor_count; t += GROUP) {
   factors[t] = t == id ? first_value : x_load(x_first + t * x_step);
 }
+#if ASYNC
+await_copies(0);
+#endif
 barrier(CLK_LOCAL_MEM_FENCE);
 
 for (long output = first_output + id; output < end_output; output += GROUP) {

@@ -8,6 +8,7 @@
 #include "kernels/blas/map.h"
 #include "kernels/blas/symv.cl.h"
 #include "kernels/core/types.h"
+#include "kernels/emit/ptx.h"
 
 namespace kiln::blas {
 namespace {
@@ -17,6 +18,8 @@ using Mirror = Gemv::Mirror;
 // Below this, launches cost more than an uneven use of the device.
 constexpr int64_t kLargeBytes = int64_t{8} << 20;
 constexpr int64_t kMaxChunk = int64_t{1} << 28;
+// Few work-groups add up the splits.
+constexpr int64_t kMaxSplits = 2048;
 constexpr int kBanks = 32;
 constexpr int64_t kWidestBand = 96;
 
@@ -34,23 +37,22 @@ struct Tactic {
   // Of one line, for one work-group, when each line gives an output one term.
   int line_bytes;
   int groups_per_compute_unit;
-  int unroll_bytes;
+  int unroll;
 };
-constexpr std::array<Tactic, 8> kTactics = {{{512, 32, 32},
-                                             {512, 32, 64},
-                                             {1024, 32, 32},
-                                             {1024, 32, 64},
-                                             {256, 32, 64},
-                                             {512, 8, 64},
-                                             {512, 96, 32},
-                                             {512, 96, 64}}};
+constexpr std::array<Tactic, 7> kTactics = {{{512, 96, 8},
+                                             {512, 96, 4},
+                                             {512, 96, 16},
+                                             {1024, 96, 8},
+                                             {256, 96, 8},
+                                             {512, 32, 8},
+                                             {512, 8, 8}}};
 
 Tactic ChooseTactic(const Gemv& gemv, RecipeBuilder& recipe) {
   std::vector<std::string> names;
   names.reserve(kTactics.size());
   for (const Tactic& tactic : kTactics) {
     names.push_back(fmt::format("line {} groups {} unroll {}", tactic.line_bytes,
-                                tactic.groups_per_compute_unit, tactic.unroll_bytes));
+                                tactic.groups_per_compute_unit, tactic.unroll));
   }
   return kTactics.at(recipe.Choose(fmt::format("gemv {} by {}", NameOf(gemv.a.storage.type),
                                                gemv.a.lines_are_rows ? "rows" : "columns"),
@@ -70,23 +72,26 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
   if (!within_lines) sharing.together = PowerOfTwoWithin(width / 4, 1, 32);
   const int64_t span = std::min(gemv.terms->size(), width + sharing.together - 1);
   const bool large = span > kLargeBytes / size / outputs;
-  const Tactic tactic = large ? ChooseTactic(gemv, recipe) : Tactic{64, 4, 32};
-  sharing.unroll =
-      device.family == Family::kCpu ? 2 : PowerOfTwoWithin(tactic.unroll_bytes / size, 4, 16);
+  const Tactic tactic = large ? ChooseTactic(gemv, recipe) : Tactic{64, 4, 8};
+  sharing.unroll = device.family == Family::kCpu ? 2
+                                                 : (size == 2    ? 2 * tactic.unroll
+                                                    : size == 16 ? tactic.unroll / 2
+                                                                 : tactic.unroll);
 
   int64_t lanes = group * size / tactic.line_bytes;
   if (within_lines) lanes = PowerOfTwoWithin(span / 64, 32, 128);
   if (gemv.mirror != Mirror::kNothing || width < gemv.terms->size()) {
     lanes = std::max<int64_t>(lanes, within_lines ? 32 : 8);
   }
-  lanes = std::min(std::max(lanes, group / outputs), span / 8);
+  lanes = std::min(std::max(lanes, group / outputs), span / (large ? 16 : 8));
   sharing.lanes = PowerOfTwoWithin(lanes, 1, group);
 
   const int64_t units = CeilDiv(outputs, group / sharing.lanes);
   const int64_t steps = span / sharing.lanes;
   if (large || steps > 128) {
-    sharing.splits = std::min(
-        int64_t{device.compute_units} * tactic.groups_per_compute_unit / units, steps / 32);
+    sharing.splits =
+        std::min({int64_t{device.compute_units} * tactic.groups_per_compute_unit / units,
+                  steps / 32, kMaxSplits});
   }
   sharing.chunk = std::min(kMaxChunk, RoundUp(CeilDiv(span, std::max<int64_t>(sharing.splits, 1)),
                                               int64_t{sharing.lanes} * sharing.unroll));
@@ -124,7 +129,6 @@ void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeB
   DeclareProduct(kernel, gemv, sum_only);
   kernel.Define("GROUP_BITS", Log2(group));
   kernel.Define("UNROLL", sharing.unroll);
-  kernel.Define("END_UNROLL", std::min(sharing.unroll, 4));
   kernel.Define("SUM_ONLY", sum_only ? 1 : 0);
   kernel.Long("before", a.before);
   kernel.Long("after", a.after);
@@ -147,6 +151,7 @@ struct BandSharing {
   int64_t slots = 0;
   int gap_bits = 0;
   int unroll = 1;
+  bool async = false;
 };
 
 // Nothing, unless the matrix is a long, narrow band with little between its lines.
@@ -161,16 +166,19 @@ std::optional<BandSharing> ShareBand(const Gemv& gemv, RecipeBuilder& recipe) {
       gemv.terms->begin != 0) {
     return {};
   }
-  constexpr std::array<std::array<int, 2>, 6> kTiles = {
-      {{40, 64}, {40, 128}, {20, 64}, {20, 128}, {27, 128}, {13, 64}}};
-  const auto [kib, bytes] =
-      kTiles.at(recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
-                              {"40 64", "40 128", "20 64", "20 128", "27 128", "13 64"}));
+  // Loads in flight take room in the L1 cache, which gets what the tiles leave.
+  constexpr std::array kTileKib = {48, 40, 24, 48, 40, 24};
+  const int variant =
+      recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
+                    {"48 KiB", "40 KiB", "24 KiB", "48 async", "40 async", "24 async"});
+  const int kib = kTileKib.at(variant);
+  const int bytes = 64;
   const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
   const bool gaps = stride % 2 == 0;
   BandSharing sharing{.tile = std::min(device.local_bytes, int64_t{kib} << 10) / size,
                       .gap_bits = gaps ? Log2(kBanks) : 31,
                       .unroll = device.family == Family::kCpu ? 1 : static_cast<int>(bytes / size)};
+  sharing.async = variant >= 3 && device.Has(Capability::kPtx) && SizeOf(a.storage.type) > 2;
   const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
   const auto lines_end = [&](int64_t slots) {
     const int64_t elements = (slots + (within_lines ? 0 : width)) * stride;
@@ -189,6 +197,8 @@ void LaunchBand(const Gemv& gemv, const BandSharing& sharing, RecipeBuilder& rec
   const int64_t units = CeilDiv(gemv.outputs->size(), sharing.slots);
   BlasKernel kernel(recipe, "band", gemv.a.storage.type);
   DeclareProduct(kernel, gemv, /*sum_only=*/false);
+  kernel.Define("ASYNC", sharing.async ? 1 : 0);
+  if (sharing.async) kernel.Include(emit::PtxFunctions(Capability::kPtx));
   kernel.Define("TILE", sharing.tile);
   kernel.Define("UNROLL", sharing.unroll);
   kernel.Int("before", static_cast<int32_t>(gemv.a.before));

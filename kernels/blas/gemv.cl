@@ -1,7 +1,9 @@
 // A work-group computes `slots` outputs, each shared among `lanes` work-items. The terms of an
 // output lie either one in each line (form 0) or all within one line (form 1); a symmetric matrix
 // has both. Long sums are split among groups, in chunks.
-local T sums[LAST_FORM - FIRST_FORM + 1][GROUP];
+#define FORMS (LAST_FORM - FIRST_FORM + 1)
+#define ITEM_OF(slot) ((slot) < (ulong)outputs ? 0 : (slot) / (ulong)outputs)
+local T sums[FORMS * GROUP];
 const int id = get_local_id(0);
 const int lanes = 1 << lane_bits, slots = GROUP >> lane_bits;
 const uint units = (uint)get_num_groups(0) / splits;
@@ -13,7 +15,7 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
   // Neighbouring work-items read neighbouring elements.
   const int slot = form ? id >> lane_bits : id & (slots - 1);
   const int lane = form ? id & (lanes - 1) : id >> (GROUP_BITS - lane_bits);
-  const long item = (first_slot + slot) / (ulong)outputs;
+  const long item = ITEM_OF(first_slot + slot);
   const long output = first_output + first_slot + slot - item * outputs;
   const long back = form ? before : after, ahead = form ? after : before;
   // Outputs that start from one origin stay on the same line as they go.
@@ -22,56 +24,57 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
   const int end = clamp(min(end_term, output + ahead + 1) - origin, 0L, (long)chunk);
   T sum = 0;
   if (item < batch && begin < end) {
-    const long a_first = a_start(item) + (form ? a_line(output) + origin : output);
-#define ELEMENT(t) a_load(a_first + (form ? (t) : a_line(origin + (t))))
+    // The lines of a packed matrix grow or shrink, and with them the step from one term to the next.
+    const long term = origin + lane;
+    long a_index = a_start(item) + (form ? a_line(output) + term : a_line(term) + output);
+    long a_step = form ? lanes : a_line(term + lanes) - a_line(term);
+    const long bend = form ? 0 : a_line(2L * lanes) - 2 * a_line((long)lanes);
 #if SUM_ONLY
-#define FACTOR(t) 0
+#define FACTOR(u) 0
 #define ADD(element, factor) (sum + element)
 #else
     const bool conjugated = (conjugated_forms >> form) & 1;
     const long x_first = x_start(item) + origin * x_step;
-#define FACTOR(t) x_load(x_first + (t) * x_step)
+#define FACTOR(u) x_load(x_first + t * x_step + u * (lanes * x_step))
 #define ADD(element, factor) multiply_add(conjugate_if(conjugated, element), factor, sum)
 #endif
-    T elements[UNROLL], factors[UNROLL];
-    for (int t = lane; t < end;) {
+    for (int t = lane; t < end; t += UNROLL * lanes) {
+      T elements[UNROLL], factors[UNROLL];
       if (t >= begin && t + (UNROLL - 1) * lanes < end) {
 #pragma unroll
-        for (int u = 0; u < UNROLL; ++u) {
-          elements[u] = ELEMENT((long)t + u * lanes);
-          factors[u] = FACTOR((long)t + u * lanes);
+        for (int u = 0; u < UNROLL; ++u, a_index += a_step, a_step += bend) {
+          elements[u] = a_load(a_index);
+          factors[u] = FACTOR(u);
         }
-#pragma unroll
-        for (int u = 0; u < UNROLL; ++u) sum = ADD(elements[u], factors[u]);
-        t += UNROLL * lanes;
       } else {
-        // At the ends, clamped loads are still in flight together, where branches would wait.
 #pragma unroll
-        for (int u = 0; u < END_UNROLL; ++u) {
-          const int inside = clamp(t + u * lanes, begin, end - 1);
-          elements[u] = ELEMENT(inside);
-          factors[u] = FACTOR(inside);
-        }
-#pragma unroll
-        for (int u = 0; u < END_UNROLL; ++u, t += lanes) {
-          sum = t >= begin && t < end ? ADD(elements[u], factors[u]) : sum;
+        for (int u = 0; u < UNROLL; ++u, a_index += a_step, a_step += bend) {
+          const bool inside = (uint)(t + u * lanes - begin) < (uint)(end - begin);
+          elements[u] = inside ? a_load(a_index) : (T)0;
+          factors[u] = inside ? FACTOR(u) : (T)0;
         }
       }
+#pragma unroll
+      for (int u = 0; u < UNROLL; ++u) sum = ADD(elements[u], factors[u]);
     }
   }
-  sums[form - FIRST_FORM][lane * slots + slot] = sum;
+  sums[(form - FIRST_FORM) * GROUP + lane * slots + slot] = sum;
 }
 barrier(CLK_LOCAL_MEM_FENCE);
+int count = FORMS * GROUP;
+for (; count > 4 * slots; count /= 4) {
+  const int step = count / 4;
+  if (id < step) sums[id] = (sums[id] + sums[id + step]) + (sums[id + 2 * step] + sums[id + 3 * step]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
 
 if (id >= slots) return;
-const long item = (first_slot + id) / (ulong)outputs;
+const long item = ITEM_OF(first_slot + id);
 const long place = first_slot + id - item * outputs;
 if (item >= batch) return;
-T sum = 0;
-for (int form = 0; form <= LAST_FORM - FIRST_FORM; ++form) {
-  for (int lane = 0; lane < lanes; ++lane) sum += sums[form][lane * slots + id];
-}
-#if FIRST_FORM != LAST_FORM
+T sum = sums[id];
+for (int other = id + slots; other < count; other += slots) sum += sums[other];
+#if FORMS == 2
 if (split == 0) {
   const T diagonal = made_real_if(conjugated_forms != 0, a_load(a_start(item) + a_line(place) + place));
   sum = multiply_add(diagonal, x_load(x_start(item) + place * x_step), sum);
