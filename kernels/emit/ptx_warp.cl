@@ -13,10 +13,21 @@ PTX void copy_async(local void* to, global const void* from, const int bytes, in
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(local_address(to)), "l"(from), "r"(valid));
   }
 }
+// The same for all of the bytes or none, in fewer instructions.
+#define COPY_OR_ZERO(cache, bytes)                                                                     \
+  __asm__ volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async." cache ".shared.global [%0], [%1], " \
+                   #bytes ", p; }" ::"r"(local_address(to)), "l"(from), "r"((uint)is_valid))
+PTX void copy_async_or_zero(local void* to, global const void* from, const int bytes, bool is_valid) {
+  if (bytes == 16) COPY_OR_ZERO("cg", 16);
+  if (bytes == 8) COPY_OR_ZERO("ca", 8);
+  if (bytes == 4) COPY_OR_ZERO("ca", 4);
+}
 PTX void commit_copies() { __asm__ volatile("cp.async.commit_group;"); }
 #define await_copies(groups_pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(groups_pending) : "memory")
 
 PTX void sync_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
+// A barrier of the work-group's warps that have not returned, each of which may be at a place of its own.
+PTX void sync_running_warps() { __asm__ volatile("barrier.sync 0;" ::: "memory"); }
 PTX uint shuffle_xor(uint bits, int lanes) {
   __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lanes));
   return bits;

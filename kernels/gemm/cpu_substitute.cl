@@ -11,7 +11,7 @@ for (int i = 0; i < m; ++i) {
   value x[COLUMNS];
   for (int j = 0; j < COLUMNS; ++j) {
     x[j] = B_LOAD(b_start + B_INDEX(i, min(j, columns - 1)));
-    if (is_scaled) x[j] = MUL(alpha, x[j]);
+    if (!IS_ONE(alpha)) x[j] = MUL(alpha, x[j]);
   }
   for (int p = 0; p < i; ++p) {
     const value factor = -CONJUGATE_IF(a_sign, A_LOAD(a_start + A_INDEX(i, p)));

@@ -1,7 +1,8 @@
 // Numbers the tiles of a batch of products.
 
 typedef struct {
-  uint rows, columns, parts;
+  uint rows, columns;
+  Divisor per_item, per_part, per_band, last_band_rows;
   long k, part_length;
   // Ranges of column - row: where the factors are not zero, and where c is stored.
   long a_low, a_high, b_low, b_high, c_low, c_high;
@@ -16,30 +17,25 @@ typedef struct {
   bool is_stored;
 } Tile;
 
-// Tiles that run together lie in a band of this many rows, and so share factors in the cache.
-#define BAND_ROWS (TILE_N > TILE_M ? 16u : 8u)
-
 INLINE Tile find_tile(const Tiling tiling, uint index) {
-  Tile tile = {index, 0, 0, 0, 0, tiling.k, 0, true};
-  const uint per_part = tiling.rows * tiling.columns;
-  if (per_part * tiling.parts > 1) {
-    tile.item = index / (per_part * tiling.parts);
-    index -= tile.item * per_part * tiling.parts;
-    if (tiling.parts > 1) {
-      tile.part = index / per_part;
-      index -= tile.part * per_part;
-      tile.k_begin = tile.part * tiling.part_length;
-      tile.k_end = min(tiling.k, tile.k_begin + tiling.part_length);
-    }
+  Tile tile = {0, 0, 0, 0, 0, tiling.k, 0, true};
+  tile.item = divide(&index, tiling.per_item);
+  if (tiling.per_item.value > 1) {
+    tile.part = divide(&index, tiling.per_part);
+    tile.k_begin = tile.part * tiling.part_length;
+    tile.k_end = min(tiling.k, tile.k_begin + tiling.part_length);
     // The tiles with the most terms go first.
     if (HAS_TRIANGLE && (tiling.a_high < tiling.k || tiling.b_low > -tiling.k)) {
-      index = per_part - 1 - index;
+      index = tiling.per_part.value - 1 - index;
     }
-    const uint first_row = index / (BAND_ROWS * tiling.columns) * BAND_ROWS;
-    const uint height = min(BAND_ROWS, tiling.rows - first_row);
-    index -= first_row * tiling.columns;
-    tile.row = (first_row + index % height) * TILE_M;
-    tile.column = index / height * TILE_N;
+    const uint first_row = divide(&index, tiling.per_band) * BAND_ROWS;
+    if (first_row + BAND_ROWS < tiling.rows) {
+      tile.column = index / BAND_ROWS * TILE_N;
+      index %= BAND_ROWS;
+    } else {
+      tile.column = divide(&index, tiling.last_band_rows) * TILE_N;
+    }
+    tile.row = (first_row + index) * TILE_M;
   }
   if (HAS_TRIANGLE) {
     const long first = max(tile.row + tiling.a_low, tile.column - tiling.b_high);

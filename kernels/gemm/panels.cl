@@ -8,59 +8,70 @@
 #define PANEL_SIZE(width, by_terms) (LINES(width, by_terms) * PITCH(width, by_terms))
 #define COPIES(width, vector) (((width) * TILE_K / (vector) + THREADS - 1) / THREADS)
 
+// Single 16-bit elements are too small for an asynchronous copy, and pass through registers.
+#define IS_HELD(vector) ((vector) * ELEMENT_BYTES == 2)
+
+// The work-items copy this many whole lines at a time.
+#define LINES_AT_ONCE(width, by_terms, vector) (THREADS * (vector) / LENGTH(width, by_terms))
+
 typedef struct {
   global const element* next;
-  long line_stride, element_stride;
+  // From one copy of this work-item to its next, and from one panel to the next.
+  long copy_stride, panel_stride;
   // What is left of the factor's rows or columns.
   int width_left;
 } Source;
 
-// Copy e of this work-item, as {line, position in the line}.
-INLINE int2 place_of_copy(int e, const int width, const bool by_terms, const int vector) {
+// This work-item's first copy, as {line, position in the line}.
+INLINE int2 first_copy(const int width, const bool by_terms, const int vector) {
   const uint per_line = LENGTH(width, by_terms) / vector, thread = get_local_id(0);
-  return (int2)(thread / per_line + e * THREADS / per_line,
-                (thread % per_line + e * THREADS % per_line) * vector);
+  return (int2)(thread / per_line, thread % per_line * vector);
 }
 
 INLINE Source open_source(global const element* first, long width_stride, long term_stride, int width_left,
                           const int width, const bool by_terms, const int vector, const bool is_dense) {
-  Source source = {first, by_terms ? width_stride : term_stride,
-                   is_dense ? 1 : by_terms ? term_stride : width_stride, width_left};
-  const int2 place = place_of_copy(0, width, by_terms, vector);
-  source.next += place.x * source.line_stride + place.y * source.element_stride;
+  const long line_stride = by_terms ? width_stride : term_stride;
+  const long element_stride = is_dense ? 1 : by_terms ? term_stride : width_stride;
+  const int2 place = first_copy(width, by_terms, vector);
+  const Source source = {first + place.x * line_stride + place.y * element_stride,
+                         LINES_AT_ONCE(width, by_terms, vector) * line_stride,
+                         TILE_K * (by_terms ? element_stride : line_stride), width_left};
   return source;
 }
 
-// Starts to fill a panel, with zeros past the factor's edges. Single 16-bit elements are too small
-// for an asynchronous copy, and wait in `held` for finish_panel.
+// Starts to fill a panel, with zeros past the factor's edges. Elements in `held` wait for finish_panel.
 INLINE void start_panel(local element* panel, element* held, Source* source, int terms_left,
                         const int width, const bool by_terms, const int vector) {
-  const int lines_left = by_terms ? source->width_left : terms_left;
-  const int length_left = by_terms ? terms_left : source->width_left;
-  const int2 first = place_of_copy(0, width, by_terms, vector);
-  const int per_line = LENGTH(width, by_terms) / vector;
+  const int2 first = first_copy(width, by_terms, vector);
+  if (width * TILE_K / vector < THREADS && first.x >= LINES(width, by_terms)) return;
+  const int valid = min((by_terms ? terms_left : source->width_left) - first.y, vector);
+  int lines_left = valid > 0 ? (by_terms ? source->width_left : terms_left) - first.x : 0;
+  local element* to = panel + first.x * PITCH(width, by_terms) + first.y;
+  global const element* from = source->next;
+  // Hidden from the compiler, which would keep each copy's address and test in registers of their own.
+  __asm__ volatile("" : "+r"(lines_left), "+l"(from));
   UNROLLED(e, COPIES(width, vector)) {
-    const int2 step = (int2)(e * THREADS / per_line, e * THREADS % per_line * vector);
-    const int2 place = first + step;
-    if (width * TILE_K / vector < THREADS && place.x >= LINES(width, by_terms)) break;
-    global const element* from = source->next + step.x * source->line_stride + step.y * source->element_stride;
-    const int valid = step.x < lines_left - first.x ? clamp(length_left - place.y, 0, vector) : 0;
-    if (vector * ELEMENT_BYTES == 2) {
-      held[e] = valid ? *from : (element)0;
+    const int line = e * LINES_AT_ONCE(width, by_terms, vector);
+    if (IS_HELD(vector)) {
+      held[e] = line < lines_left ? *from : (element)0;
+    } else if (vector == 1) {
+      copy_async_or_zero(to + line * PITCH(width, by_terms), from, ELEMENT_BYTES, line < lines_left);
     } else {
-      copy_async(panel + place.x * PITCH(width, by_terms) + place.y, from, vector * ELEMENT_BYTES,
-                 valid * ELEMENT_BYTES);
+      copy_async(to + line * PITCH(width, by_terms), from, vector * ELEMENT_BYTES,
+                 line < lines_left ? valid * ELEMENT_BYTES : 0);
     }
+    from += source->copy_stride;
+    __asm__ volatile("" : "+l"(from));
   }
-  source->next += TILE_K * (by_terms ? source->element_stride : source->line_stride);
+  source->next += source->panel_stride;
 }
 
 INLINE void finish_panel(local element* panel, const element* held, const int width,
                          const bool by_terms, const int vector) {
-  if (vector * ELEMENT_BYTES > 2) return;
+  if (!IS_HELD(vector)) return;
+  const int2 first = first_copy(width, by_terms, vector);
   UNROLLED(e, COPIES(width, vector)) {
-    const int2 place = place_of_copy(e, width, by_terms, vector);
-    panel[place.x * PITCH(width, by_terms) + place.y] = held[e];
+    panel[(first.x + e * LINES_AT_ONCE(width, by_terms, vector)) * PITCH(width, by_terms) + first.y] = held[e];
   }
 }
 

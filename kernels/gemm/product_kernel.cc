@@ -4,12 +4,14 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "kernels/core/types.h"
 #include "kernels/emit/arithmetic.h"
 #include "kernels/emit/operand_access.h"
 #include "kernels/emit/pointwise.h"
+#include "kernels/gemm/divisor.cl.h"
 #include "kernels/gemm/find_tile.cl.h"
 #include "kernels/gemm/store_fragments.cl.h"
 #include "kernels/gemm/store_sums.cl.h"
@@ -51,9 +53,19 @@ void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize 
   kernel.Define("TILE_M", tile.m);
   kernel.Define("TILE_N", tile.n);
   kernel.Define("TILE_K", tile.k);
-  kernel.Include(cl_text::find_tile);
   kernel.Long("k", product.k());
-  kernel.Int("parts", product.parts);
+  const int64_t rows = CeilDiv(product.m(), tile.m);
+  const int64_t columns = CeilDiv(product.n(), tile.n);
+  // Tiles that run together lie in a band of this many rows, and so share factors in the cache.
+  const int64_t band = tile.n > tile.m ? 16 : 8;
+  kernel.Define("BAND_ROWS", band);
+  kernel.Int("tile_rows", static_cast<int32_t>(rows));
+  kernel.Int("tile_columns", static_cast<int32_t>(columns));
+  DeclareDivisor(kernel, "tiles_per_item", rows * columns * product.parts);
+  DeclareDivisor(kernel, "tiles_per_part", rows * columns);
+  DeclareDivisor(kernel, "tiles_per_band", band * columns);
+  DeclareDivisor(kernel, "last_band_rows", (rows - 1) % band + 1);
+  kernel.Include(cl_text::find_tile);
   kernel.Long("part_length", product.part_length);
   kernel.Long("a_low", product.a_nonzero.low);
   kernel.Long("a_high", product.a_nonzero.high);
@@ -61,9 +73,9 @@ void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize 
   kernel.Long("b_high", product.b_nonzero.high);
   kernel.Batch();
   kernel.body().Text(R"(const Tiling tiling = {
-    (m + TILE_M - 1) / TILE_M, (n + TILE_N - 1) / TILE_N, parts, k, part_length,
-    a_low, a_high, b_low, b_high, c_low, c_high};
-const uint tiles = (uint)batch * tiling.rows * tiling.columns * parts;)");
+    tile_rows, tile_columns, tiles_per_item, tiles_per_part, tiles_per_band, last_band_rows,
+    k, part_length, a_low, a_high, b_low, b_high, c_low, c_high};
+const uint tiles = (uint)batch * tiles_per_item.value;)");
   kernel.recipe().LimitSlice(std::numeric_limits<int32_t>::max() / tile.CountIn(product));
 }
 
@@ -85,6 +97,15 @@ typedef {1} real;
 #define INLINE static inline __attribute__((always_inline)))",
                              emit::ValueName(type), emit::ValueName(RealOf(type)), IsComplex(type),
                              IsDouble(type)));
+}
+
+void DeclareDivisor(emit::KernelBuilder& kernel, const std::string& name, int64_t value) {
+  const int bits = std::bit_width<uint64_t>(value - 1);
+  const int64_t inverse = CeilDiv(int64_t{1} << (31 + bits), value);
+  kernel.Include(cl_text::divisor);
+  kernel.Long(name + "_parts", static_cast<int64_t>(static_cast<uint64_t>(inverse) << 32) | value);
+  kernel.Int(name + "_bits", bits);
+  kernel.body().Line("const Divisor {0} = {{{0}_parts, {0}_parts >> 32, {0}_bits}};", name);
 }
 
 void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const Operand& matrix,
@@ -131,6 +152,21 @@ void DeclareOutput(emit::KernelBuilder& kernel, const Product& product) {
   kernel.Scalar("alpha", product.alpha, product.type());
   kernel.Scalar("beta", product.beta, product.type());
   DeclareMatrix(kernel, "c", c, Access::kReadWrite, product.type());
+  // Pointers to a work-item's first element take the place of c's own, which saves instructions.
+  std::string find;
+  std::string start;
+  for (const char* name : {"c", "c_imaginary"}) {
+    const std::string_view stored = emit::StorageName(c.imaginary ? RealOf(c.type) : c.type);
+    find += fmt::format("global {0}* {1}_found = {1} + (index); ", stored, name);
+    // NVIDIA's compiler would otherwise go back to c's own.
+    if (kernel.recipe().device().Has(Capability::kPtx)) {
+      find += fmt::format(R"(__asm__("" : "+l"({}_found)); )", name);
+    }
+    start += fmt::format("global {0}* {1} = {1}_found; ", stored, name);
+    if (!c.imaginary) break;
+  }
+  kernel.Define("C_FIND(index)", find);
+  kernel.Define("C_START_THERE", start);
   kernel.Long("c_low", product.c_stored.low);
   kernel.Long("c_high", product.c_stored.high);
   kernel.Long("real_diagonal", product.real_diagonal);

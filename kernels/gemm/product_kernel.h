@@ -21,6 +21,9 @@ struct TileSize {
 // The types `value` and `real` in which `type` is computed, IS_COMPLEX, IS_DOUBLE, MUL and MAD.
 void DeclareValues(emit::KernelBuilder& kernel, Type type);
 
+// A Divisor of divisor.cl, with a value in [1, 2^31).
+void DeclareDivisor(emit::KernelBuilder& kernel, const std::string& name, int64_t value);
+
 // For the name "x": the pointer `x`, `x_row_stride` and `x_column_stride`, and the macros
 // X_START(item), X_INDEX(row, column), X_LOAD(index) and, unless it is only read,
 // X_STORE(index, element). The last two work on values of `type`.

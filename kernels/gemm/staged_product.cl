@@ -30,23 +30,26 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
                                 b_row_stride, n - tile.column, B_FORM, ARE_LINES_DENSE);
   element a_held[COPIES(TILE_M, A_VECTOR)], b_held[COPIES(TILE_N, B_VECTOR)];
   const int last_terms = tile.k_end - tile.k_begin - (tile.steps - 1L) * TILE_K;
-#define START_PANELS(stage, step)                                                       \
-  if ((step) < tile.steps) {                                                            \
-    const int terms = (step) + 1 < tile.steps ? TILE_K : last_terms;                    \
-    start_panel(A_PANEL(stage), a_held, &a_source, terms, A_FORM);                     \
-    start_panel(B_PANEL(stage), b_held, &b_source, terms, B_FORM);                     \
-  }                                                                                     \
-  commit_copies();
-#define FINISH_PANELS(stage, step)                 \
-  if ((step) < tile.steps) {                       \
+#define TERMS(step) ((step) + 1 < tile.steps ? TILE_K : last_terms)
+  // Copies run STAGES - 1 steps ahead, and a factor that is held in registers two.
+#define START_PANELS(stage, step, held)                                                           \
+  if ((step) < tile.steps) {                                                                      \
+    if (IS_HELD(A_VECTOR) == held) start_panel(A_PANEL(stage), a_held, &a_source, TERMS(step), A_FORM); \
+    if (IS_HELD(B_VECTOR) == held) start_panel(B_PANEL(stage), b_held, &b_source, TERMS(step), B_FORM); \
+  }                                                                                               \
+  if (!held) commit_copies();
+#define PASS_HELD_PANELS(stage, step)             \
+  if ((step) < tile.steps) {                      \
     finish_panel(A_PANEL(stage), a_held, A_FORM); \
     finish_panel(B_PANEL(stage), b_held, B_FORM); \
-  }
+  }                                               \
+  START_PANELS(stage, (step) + 1, true)
+  START_PANELS(0, 0, true)
 #pragma unroll 1
   for (int step = 0; step < STAGES - 1; ++step) {
-    START_PANELS(step, step)
-    FINISH_PANELS(step, step)
+    START_PANELS(step, step, false)
   }
+  PASS_HELD_PANELS(0, 0)
   Sums sums[FRAGMENTS_M][FRAGMENTS_N];
   clear_sums(sums);
   await_copies(STAGES - 2);
@@ -59,17 +62,17 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   for (int step = 0; step < tile.steps; ++step) {
     UNROLLED(slice, SLICES) {
       if (slice == SLICES - 1) {
-        FINISH_PANELS(free_stage, step + STAGES - 1)
-        await_copies(STAGES - 2);
-        barrier(CLK_LOCAL_MEM_FENCE);
         free_stage = stage;
         stage = stage == STAGES - 1 ? 0 : stage + 1;
+        PASS_HELD_PANELS(stage, step + 1)
+        await_copies(STAGES - 2);
+        barrier(CLK_LOCAL_MEM_FENCE);
       }
       load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], A_PANEL(stage), B_PANEL(stage), warp_row,
                      warp_column, (slice + 1) % SLICES * MMA_K);
       multiply_fragments(sums, x[slice % 2], y[slice % 2], a_sign, b_sign);
       if (slice == 0) {
-        START_PANELS(free_stage, step + STAGES - 1)
+        START_PANELS(free_stage, step + STAGES - 1, false)
       }
     }
   }

@@ -22,12 +22,14 @@
    (!HAS_TRIANGLE || (DIAGONAL(i, j) >= lowest && DIAGONAL(i, j) <= highest)))
   const long origin =
       C_START(item) + part * part_stride + first_row * c_row_stride + first_column * C_STEP;
-#define AT(i, j) (origin + ROW_STEP(i) * c_row_stride + COLUMN_STEP(j) * C_STEP)
+#define AT(i, j) (ROW_STEP(i) * c_row_stride + COLUMN_STEP(j) * C_STEP)
 #define J (piece * PIECE + j)
 #define RESULT(i, j) \
   EPILOGUE(totals[i][j], first_row + ROW_STEP(i), first_column + COLUMN_STEP(piece * PIECE + j))
 
+  C_FIND(origin)
   UNROLLED(piece, SUM_COLUMNS / PIECE) {
+    C_START_THERE
     // A piece's loads come before its first store, so that they overlap.
     value totals[SUM_ROWS][PIECE];
     EACH_OF_PIECE totals[i][j] = MUL(alpha, SUM(i, J));

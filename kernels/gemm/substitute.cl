@@ -45,7 +45,7 @@ if (thread < ROWS) {
   scales[thread] = scale_for_inverse(diagonal);
   inverses[thread] = inverse(diagonal * scale_for_inverse(diagonal));
 }
-if (is_scaled) EACH_OWN_ROW EACH_OWN_COLUMN sums[i][j] = MUL(alpha, sums[i][j]);
+if (!IS_ONE(alpha)) EACH_OWN_ROW EACH_OWN_COLUMN sums[i][j] = MUL(alpha, sums[i][j]);
 
 for (int top = 0; top < m; top += BLOCK) {
 #pragma unroll
@@ -88,10 +88,8 @@ for (int top = 0; top < m; top += BLOCK) {
       value x[OWN_COLUMNS];
       EACH_OWN_COLUMN x[j] = unknowns[p][own_column + j];
       EACH_OWN_ROW {
-        if ((i + 1) * THREADS_M > top + BLOCK) {
-          const value factor = panel[p][own_row + i * THREADS_M];
-          EACH_OWN_COLUMN sums[i][j] = MAD(factor, x[j], sums[i][j]);
-        }
+        const value factor = panel[p][own_row + i * THREADS_M];
+        EACH_OWN_COLUMN sums[i][j] = MAD(factor, x[j], sums[i][j]);
       }
     }
   }

@@ -24,26 +24,37 @@ struct StagedShape {
   int warp_n = 32;
   int stages = 3;
   int mma_k = 8;
+  // Of each work-item, at most.
+  int registers = 128;
 
   int threads() const { return tile.m / warp_m * (tile.n / warp_n) * 32; }
 };
 
 constexpr StagedShape kRealShapes[] = {
-    {{128, 128, 16}, 64, 32, 4, 4}, {{128, 128, 32}, 64, 32, 3, 4}, {{128, 128, 16}, 64, 32, 4, 8},
-    {{128, 64, 16}, 64, 32, 3, 4},  {{128, 64, 32}, 32, 32, 3, 8},  {{64, 64, 16}, 32, 32, 3, 4},
-    {{64, 64, 16}, 32, 32, 4, 8},   {{64, 64, 32}, 32, 16, 3, 8},   {{64, 32, 16}, 32, 16, 3, 8},
-    {{32, 64, 16}, 16, 32, 3, 8},   {{32, 32, 16}, 16, 16, 4, 8},   {{64, 16, 16}, 16, 16, 4, 8},
-    {{16, 64, 16}, 16, 16, 4, 8}};
+    {{128, 128, 16}, 64, 32, 4, 4, 255}, {{128, 64, 16}, 64, 32, 3, 4, 255},
+    {{64, 128, 16}, 32, 32, 3, 4, 128},  {{64, 64, 16}, 32, 32, 3, 4, 128},
+    {{64, 64, 32}, 32, 16, 3, 8, 128},   {{128, 32, 16}, 32, 32, 3, 4, 128},
+    {{32, 128, 16}, 32, 32, 3, 4, 128},  {{64, 32, 16}, 32, 16, 3, 4, 96},
+    {{32, 64, 16}, 16, 32, 3, 4, 96},    {{32, 32, 16}, 16, 16, 4, 8, 72},
+    {{64, 16, 16}, 16, 16, 4, 8, 72},    {{16, 64, 16}, 16, 16, 4, 8, 72},
+    {{128, 16, 16}, 32, 16, 3, 4, 96},   {{16, 128, 16}, 16, 32, 3, 4, 96},
+    {{32, 32, 32}, 16, 16, 3, 8, 96}};
 constexpr StagedShape kComplexShapes[] = {
-    {{128, 64, 16}, 32, 32, 3, 4}, {{64, 64, 8}, 32, 32, 4, 4},  {{64, 64, 16}, 32, 16, 3, 8},
-    {{64, 32, 16}, 32, 16, 3, 8},  {{32, 64, 16}, 16, 32, 3, 8}, {{32, 32, 16}, 16, 16, 3, 8},
-    {{64, 16, 16}, 16, 16, 3, 8},  {{16, 64, 16}, 16, 16, 3, 8}};
+    {{128, 64, 16}, 32, 32, 3, 4, 255}, {{64, 64, 8}, 32, 32, 4, 4, 255},
+    {{64, 32, 8}, 32, 16, 4, 4, 168},   {{32, 64, 8}, 16, 32, 4, 4, 168},
+    {{32, 32, 16}, 16, 16, 3, 4, 128},  {{64, 16, 16}, 16, 16, 3, 4, 128},
+    {{16, 64, 16}, 16, 16, 3, 4, 128},  {{32, 16, 16}, 16, 8, 3, 8, 96},
+    {{16, 32, 16}, 16, 8, 3, 8, 96}};
 constexpr StagedShape kPairShapes[] = {
-    {{128, 128, 32}, 64, 32, 3, 16}, {{64, 64, 32}, 32, 32, 4, 16}, {{64, 32, 32}, 32, 16, 4, 16},
-    {{32, 64, 32}, 16, 32, 4, 16},   {{32, 32, 64}, 16, 16, 3, 16}, {{64, 16, 32}, 16, 16, 4, 16},
-    {{16, 64, 32}, 16, 16, 4, 16}};
-constexpr TileSize kDirectTiles[] = {{16, 8, 8},   {16, 8, 32},  {16, 16, 16},
-                                     {32, 16, 16}, {16, 32, 16}, {32, 32, 8}};
+    {{128, 128, 32}, 64, 32, 3, 16, 255}, {{128, 64, 32}, 32, 32, 3, 16, 128},
+    {{64, 128, 32}, 32, 32, 3, 16, 128},  {{64, 64, 32}, 32, 32, 3, 16, 128},
+    {{128, 32, 32}, 32, 32, 3, 16, 128},  {{32, 128, 32}, 32, 32, 3, 16, 128},
+    {{64, 32, 32}, 32, 16, 3, 16, 80},    {{32, 64, 32}, 16, 32, 3, 16, 80},
+    {{32, 32, 64}, 16, 16, 3, 16, 96},    {{64, 16, 32}, 16, 16, 4, 16, 64},
+    {{16, 64, 32}, 16, 16, 4, 16, 64},    {{64, 16, 64}, 16, 16, 3, 16, 96},
+    {{16, 128, 32}, 16, 32, 3, 16, 96}};
+constexpr TileSize kDirectTiles[] = {{16, 8, 8},   {16, 8, 32},  {16, 16, 8}, {16, 16, 16},
+                                     {32, 16, 8}, {16, 32, 8}, {32, 32, 8}};
 
 bool IsNarrow(const Product& product) { return SizeOf(product.type()) == 2; }
 
@@ -77,7 +88,7 @@ emit::KernelBuilder StartWarpKernel(std::string_view kind, const Product& produc
   kernel.Include(emit::PtxFunctions(Capability::kMma));
   if (pairs) kernel.Define("MMA_OF_PAIRS", fmt::format("mma_{}", NameOf(product.type())));
   if (tf32) kernel.Define("MMA_TF32", 1);
-  kernel.Define("MMA_K", shape.mma_k);
+  kernel.Define("MMA_K", tf32 ? 8 : shape.mma_k);
   DeclareFragmentStore(kernel, product, shape.warp_m, shape.warp_n, true);
   kernel.Include(cl_text::fragments);
   return kernel;
@@ -99,6 +110,7 @@ void PlanStaged(const Product& product, const StagedShape& shape, const SplitFla
   kernel.Define("B_VECTOR", b.vector);
   kernel.Define("ARE_LINES_DENSE", a.dense && b.dense);
   kernel.Include(cl_text::panels);
+  kernel.AddCompilerOption(fmt::format("-cl-nv-maxrregcount={}", getenv("REGS") ? atoi(getenv("REGS")) : shape.registers));
   Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
   if (flags != nullptr) {
     kernel.Define("ONLY_UNSPLIT_ITEMS", 1);
@@ -139,9 +151,7 @@ Cost TileCost(const Product& product, TileSize tile, double bytes_per_microsecon
 Method StagedMethod(const Product& product, const StagedShape& shape, const DeviceSpec& device) {
   const TileSize& tile = shape.tile;
   Cost cost = TileCost(product, tile, 45e3);
-  const int registers =
-      std::min(255, SumRegisters(product, shape.warp_m, shape.warp_n) * 3 / 2 + 56);
-  cost.resident = std::min<int>(65536 / (registers * shape.threads()),
+  cost.resident = std::min<int>(65536 / (shape.registers * shape.threads()),
                                 device.local_bytes / LocalBytes(shape, product.type()));
   cost.step_latency = 0.25;
   cost.tile_latency = 2.5;
@@ -189,8 +199,8 @@ FactorForm FactorForm::Of(const Operand& factor, const RecipeBuilder& recipe) {
 }
 
 void PlanUnsplitItems(const Product& product, const SplitFlags& flags, RecipeBuilder& recipe) {
-  const StagedShape shape = IsComplex(product.type()) ? StagedShape{{64, 64, 8}, 32, 32, 4, 4}
-                                                      : StagedShape{{128, 64, 16}, 64, 32, 3, 4};
+  const StagedShape shape = IsComplex(product.type()) ? StagedShape{{64, 64, 8}, 32, 32, 4, 4, 255}
+                                                      : StagedShape{{128, 64, 16}, 64, 32, 3, 4, 255};
   PlanStaged(product, shape, &flags, recipe);
 }
 
@@ -212,7 +222,7 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
   if (IsComplex(product.type())) shapes = kComplexShapes;
   if (IsNarrow(product)) shapes = kPairShapes;
   for (const StagedShape& shape : shapes) {
-    if (LocalBytes(shape, product.type()) <= device.local_bytes && (needs_f64 || shape.mma_k > 4)) {
+    if (LocalBytes(shape, product.type()) <= device.local_bytes) {
       methods.push_back(StagedMethod(product, shape, device));
     }
   }

@@ -40,7 +40,9 @@ constexpr Path kPaths[] = {
     {"zherk 600x200", "gemm_mma_c128"},
     {"dtrmm 900x500 upper unit", "gemm_expand_f64"},
     {"dtrsm 1100x700", "gemm_mma_f64"},
-    {"ctrsm 300x41 x3 c upper", "trsm_substitute_c64"},
+    {"ctrsm 300x41 x3 c upper", "trsm_wavefront_c64"},
+    {"strsm 13x37 x3001 t unit", "trsm_wavefront_f32"},
+    {"ztrsm 150x9 upper", "trsm_wavefront_c128"},
 };
 
 Recipe RecipeForH100(const Problem& problem, int64_t batch) {
