@@ -41,6 +41,13 @@ PTX uint or_of_warp(uint bits) {
   __asm__ volatile("redux.sync.or.b32 %0, %0, -1;" : "+r"(bits));
   return bits;
 }
+// Also a barrier.
+PTX bool or_of_group(bool own) {
+  uint any_is_set;
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.or.pred p, 0, p; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(any_is_set) : "r"((uint)own) : "memory");
+  return any_is_set;
+}
 
 // Two numbers rounded to nearest even, the first in the low half.
 PTX uint narrow_pair_f16(float first, float second) {

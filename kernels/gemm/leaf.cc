@@ -10,7 +10,7 @@
 #include "kernels/gemm/cpu_substitute.cl.h"
 #include "kernels/gemm/fragments.cl.h"
 #include "kernels/gemm/inverse.cl.h"
-#include "kernels/gemm/product_kernel.h"
+#include "kernels/gemm/method.h"
 #include "kernels/gemm/substitute.cl.h"
 #include "kernels/gemm/wavefront.cl.h"
 
@@ -127,25 +127,40 @@ void PlanWavefront(const Solve& solve, Wavefront shape, RecipeBuilder& recipe) {
                  .work_per_unit = shape.warps() / shape.down});
 }
 
+// A model, fitted to an H100.
+double WavefrontMicroseconds(const Solve& solve, const Wavefront& shape,
+                             const RecipeBuilder& recipe) {
+  const Type type = solve.b.type;
+  const double block = shape.block;
+  const double rows = std::min(static_cast<double>(RowsOf(solve)), block * shape.down);
+  const double levels = std::ceil(rows / block);
+  const double weight = (IsDouble(type) ? 2.6 : 1) * (IsComplex(type) ? 3.2 : 1);
+  const double diagonal = block * (block * weight * 5e-4 + 0.02);
+  const double update = block * block * shape.columns * (IsComplex(type) ? 4 : 1) * 3.6e-5 + 0.03;
+  const double registers = 48 + block * (shape.columns + 16) / 16 * (IsComplex(type) ? 2 : 1) *
+                                    (IsDouble(type) ? 1.5 : 1);
+  const double resident = std::max(1.0, std::floor(2048 / registers / shape.down));
+  const double teams = std::ceil(ShareOfUnit(solve, shape.columns, recipe));
+  const double elements = rows * (rows / 2 + 2 * static_cast<double>(ColumnsOf(solve)));
+  return Overlapped({teams * levels * (0.015 + 0.2 * diagonal + 0.115 * (levels - 1) * update),
+                     std::ceil(teams / resident) * (1.2 + levels * (diagonal + 0.6 * update)),
+                     MemoryMicroseconds(elements * static_cast<double>(SizeOf(type)), recipe)});
+}
+
 void AddWavefrontLeaves(const Solve& solve, int rows, int columns, const RecipeBuilder& recipe,
                         std::vector<Leaf>& leaves) {
   const Type type = solve.b.type;
   for (const int block : {16, 32}) {
     const Wavefront shape{rows / block, block, columns};
-    const int64_t sums = int64_t{block} * columns * (IsComplex(type) ? 2 : 1);
-    if (block > rows || shape.down > 16 || columns > 32 || sums * shape.warps() > 8192 ||
-        (block > 16 && type == Type::kC128) || (block > 16 && IsComplex(type) && shape.down > 1) ||
+    // The others would spill registers.
+    const bool fits = IsComplex(type) ? block == 16 && columns * shape.warps() <= 256
+                                      : block * columns * shape.warps() <= 8192;
+    if (!fits || block > rows || shape.down > 16 || columns > 32 ||
         shape.LocalBytes(type) > recipe.device().local_bytes) {
       continue;
     }
-    const double levels = std::ceil(std::min<double>(RowsOf(solve), rows) / block);
-    const double weight = IsComplex(type) ? 4 : 1;
-    const double solve_time = weight * block * block * (IsDouble(type) ? 1.3 : 0.7) / 1700 + 0.2;
-    const double update_time = weight * block * block * columns / 32 / 1700 + 0.1;
-    const double teams = std::ceil(ShareOfUnit(solve, columns, recipe));
-    const double load = teams * levels * (solve_time + (levels - 1) / 2 * update_time) / 4;
-    const double latency = std::ceil(teams * shape.down / 12) * (2 + levels * (solve_time + update_time));
-    leaves.push_back({fmt::format("wave{}x{}b{}", rows, columns, block), rows, std::hypot(load, latency),
+    leaves.push_back({fmt::format("wave{}x{}b{}", rows, columns, block), rows,
+                      WavefrontMicroseconds(solve, shape, recipe),
                       [shape](const Solve& part, RecipeBuilder& builder) {
                         PlanWavefront(part, shape, builder);
                       }});
@@ -159,8 +174,8 @@ std::vector<Leaf> LeavesFor(const Solve& solve, const RecipeBuilder& recipe) {
   const bool by_warps = device.family == Family::kHopper && device.Has(Capability::kPtx) &&
                         device.Has(Capability::kMma) && ComputeTypeOf(solve.b.type) == solve.b.type;
   const auto add = by_warps ? AddWavefrontLeaves : AddPortableLeaf;
-  const auto most_rows = static_cast<int>(
-      std::bit_ceil<uint64_t>(std::clamp<int64_t>(RowsOf(solve), 16, by_warps ? 512 : 256)));
+  const auto most_rows =
+      static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(RowsOf(solve), 16, 256)));
   std::vector<Leaf> leaves;
   for (int rows = most_rows; device.family != Family::kCpu && rows >= std::max(16, most_rows / 8);
        rows /= 2) {

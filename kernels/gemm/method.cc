@@ -12,7 +12,8 @@ namespace kiln::gemm {
 namespace {
 
 constexpr double kSumPartsMicroseconds = 3.5;
-constexpr double kPartialSumBytesPerMicrosecond = 1.5e6;
+constexpr double kPartialSumBytesPerMicrosecond = 2.7e6;
+constexpr double kMemoryBytesPerMicrosecond = 2.6e6;
 constexpr int64_t kShortestPart = 64;
 
 // A method with a number of parts.
@@ -38,8 +39,10 @@ Candidate Estimate(const Product& product, const Method& method, int64_t parts,
   const double load = per_unit * (steps * cost.step_load + cost.tile_load);
   const double latency =
       std::ceil(per_unit / cost.resident) * (steps * cost.step_latency + cost.tile_latency);
-  // The two overlap, though never fully.
-  double microseconds = std::hypot(load, latency) + cost.extra;
+  const int64_t elements = product.m() * product.n() + (product.m() + product.n()) * product.k();
+  const double memory =
+      MemoryMicroseconds(static_cast<double>(elements * SizeOf(product.type())), recipe);
+  double microseconds = Overlapped({load, latency, memory}) + cost.extra;
   if (parts > 1) {
     const int64_t bytes = product.m() * product.n() * SizeOf(ComputeTypeOf(product.type()));
     microseconds += kSumPartsMicroseconds +
@@ -98,6 +101,16 @@ void PlanInParts(const Product& product, const Candidate& candidate, Workspace& 
 }
 
 }  // namespace
+
+double Overlapped(std::initializer_list<double> times) {
+  double cubes = 0;
+  for (const double time : times) cubes += time * time * time;
+  return std::cbrt(cubes);
+}
+
+double MemoryMicroseconds(double bytes_per_item, const RecipeBuilder& recipe) {
+  return bytes_per_item * static_cast<double>(recipe.job().batch) / kMemoryBytesPerMicrosecond;
+}
 
 void PlanBestMethod(const Product& product, Workspace& workspace) {
   RecipeBuilder& recipe = workspace.recipe();

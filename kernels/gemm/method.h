@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,13 @@
 
 namespace kiln::gemm {
 
-// A model of a kernel's time. It only has to rank the methods.
+// The time of activities that overlap, though never fully.
+double Overlapped(std::initializer_list<double> times);
+
+// The time for which the batch's bytes occupy the device's memory.
+double MemoryMicroseconds(double bytes_per_item, const RecipeBuilder& recipe);
+
+// A model of a kernel's time, fitted to an H100. It only has to rank the methods.
 struct Cost {
   // Work-groups that one compute unit holds at once.
   int resident = 1;

@@ -2,14 +2,13 @@
 // a chunk holds eight terms of one row of a or column of b. That is how wgmma reads local memory,
 // so one bulk copy fetches a panel. A work-group takes 64 lines of four chunks at a time.
 //
-// With three planes an f32 is the exact sum of three bf16. A complex a has its parts as separate
-// terms, and b has one line for the real part of the product and one for the imaginary part.
-#define REALS (IS_COMPLEX + 1)
+// A complex a has its parts as separate terms, and b has one line for the real part of the product
+// and one for the imaginary part.
 const uint item = (uint)get_group_id(0) / groups_per_item;
 const uint a_blocks = a_tiles * (TILE_M / 64), b_blocks = b_tiles * (WIDTH / 64);
 const uint runs = steps * (CHUNKS / 4);
 const int thread = get_local_id(0);
-bool can_split = true;
+Span span = EMPTY_SPAN;
 
 for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_blocks) * runs;
      unit += groups_per_item) {
@@ -29,10 +28,10 @@ for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_b
   element x[8 / REALS];
   UNROLLED(e, 8 / REALS) x[e] = e < terms ? from[e * term_stride] : (element)0;
 
-  uint words[PLANES][4];
+  uint words[4][PLANES];
   UNROLLED(e, 4) {
 #if PLANES == 1
-    words[0][e] = upsample(x[2 * e + 1], x[2 * e]);
+    words[e][0] = upsample(x[2 * e + 1], x[2 * e]);
 #else
 #if IS_COMPLEX
     float2 pair = x[e] * (float2)(1, of_a ? a_sign : b_sign);
@@ -40,13 +39,7 @@ for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_b
 #else
     float2 pair = (float2)(x[2 * e], x[2 * e + 1]);
 #endif
-    // In this range no product of parts, and no sum of them, leaves the normal numbers.
-    can_split &= (fabs(pair.x) >= 0x1p-40f || pair.x == 0) && fabs(pair.x) < 0x1p48f;
-    can_split &= (fabs(pair.y) >= 0x1p-40f || pair.y == 0) && fabs(pair.y) < 0x1p48f;
-    UNROLLED(plane, PLANES) {
-      words[plane][e] = narrow_pair_bf16(pair.x, pair.y);
-      pair -= (float2)(as_float(words[plane][e] << 16), as_float(words[plane][e] & 0xffff0000));
-    }
+    split_pair(words[e], pair, &span);
 #endif
   }
 
@@ -56,17 +49,11 @@ for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_b
                      ((tile * steps + chunk / CHUNKS) * (PLANES * CHUNKS) + chunk % CHUNKS) * width +
                      (of_a ? line % TILE_M : line % WIDTH);
   UNROLLED(plane, PLANES) {
-    to[plane * CHUNKS * width] = (uint4)(words[plane][0], words[plane][1], words[plane][2], words[plane][3]);
+    to[plane * CHUNKS * width] = (uint4)(words[0][plane], words[1][plane], words[2][plane], words[3][plane]);
   }
 }
 
 #if PLANES > 1
-local uint warps_raised[8];
-const uint raised = or_of_warp(!can_split);
-if (thread % 32 == 0) warps_raised[thread / 32] = raised;
-barrier(CLK_LOCAL_MEM_FENCE);
-if (thread < 32) {
-  const uint any_raised = or_of_warp(warps_raised[thread % 8]);
-  if (thread == 0) ((global uchar*)flags)[get_group_id(0)] = any_raised;
-}
+const bool is_raised = or_of_group(!can_split(span));
+if (thread == 0) ((global uchar*)flags)[get_group_id(0)] = is_raised;
 #endif

@@ -85,6 +85,14 @@ int64_t TileSize::CountIn(const Product& product) const {
   return CeilDiv(product.m(), m) * CeilDiv(product.n(), n) * product.parts;
 }
 
+double TileSize::MeanRows(const Product& product) const {
+  return static_cast<double>(product.m()) / static_cast<double>(CeilDiv(product.m(), m));
+}
+
+double TileSize::MeanColumns(const Product& product) const {
+  return static_cast<double>(product.n()) / static_cast<double>(CeilDiv(product.n(), n));
+}
+
 void DeclareValues(emit::KernelBuilder& kernel, Type type) {
   emit::IncludeArithmetic(kernel, type);
   kernel.Include(fmt::format(R"(typedef {0} value;

@@ -16,6 +16,9 @@ struct TileSize {
   int k = 1;
 
   int64_t CountIn(const Product& product) const;
+  // Of c, in a tile.
+  double MeanRows(const Product& product) const;
+  double MeanColumns(const Product& product) const;
 };
 
 // The types `value` and `real` in which `type` is computed, IS_COMPLEX, IS_DOUBLE, MUL and MAD.

@@ -2,25 +2,32 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <string>
 #include <vector>
 
 #include "kernels/core/types.h"
 #include "kernels/gemm/leaf.h"
 #include "kernels/gemm/matmul.h"
-#include "kernels/gemm/product.h"
+#include "kernels/gemm/method.h"
 
 namespace kiln::gemm {
 namespace {
 
 // The leaves, and the products between them.
 double Microseconds(const Solve& solve, const Leaf& leaf, const RecipeBuilder& recipe) {
-  const int64_t count = CeilDiv(solve.b.layout.extent(0), leaf.rows);
-  const double bytes = static_cast<double>(solve.b.layout.Count() * SizeOf(solve.b.type)) *
-                       static_cast<double>(recipe.job().batch);
-  const auto leaves = static_cast<double>(count);
-  return leaves * leaf.microseconds + (leaves - 1) * 8 +
-         std::bit_width<uint64_t>(count - 1) * bytes / 1.2e6;
+  constexpr double kProductMicroseconds = 7.5;
+  const int64_t m = solve.b.layout.extent(0);
+  const auto rows = static_cast<double>(m);
+  const auto columns = static_cast<double>(solve.b.layout.extent(1));
+  const auto leaves = static_cast<double>(CeilDiv(m, leaf.rows));
+  const double off_diagonal = rows * std::max(0.0, rows - leaf.rows) / 2;
+  const double elements = off_diagonal + std::ceil(std::log2(leaves)) * rows * columns;
+  const double flops = (IsComplex(solve.b.type) ? 8 : 2) * off_diagonal * columns;
+  // The arithmetic takes as long as one byte for every 17 operations.
+  const double bytes = elements * static_cast<double>(SizeOf(solve.b.type)) + flops / 17;
+  return leaves * leaf.microseconds + (leaves - 1) * kProductMicroseconds +
+         MemoryMicroseconds(bytes, recipe);
 }
 
 Leaf ChooseLeaf(const Solve& solve, RecipeBuilder& recipe) {

@@ -24,7 +24,7 @@ struct StagedShape {
   int warp_n = 32;
   int stages = 3;
   int mma_k = 8;
-  // Of each work-item, at most.
+  // What the compiler gives each work-item, roughly.
   int registers = 128;
 
   int threads() const { return tile.m / warp_m * (tile.n / warp_n) * 32; }
@@ -37,8 +37,7 @@ constexpr StagedShape kRealShapes[] = {
     {{32, 128, 16}, 32, 32, 3, 4, 128},  {{64, 32, 16}, 32, 16, 3, 4, 96},
     {{32, 64, 16}, 16, 32, 3, 4, 96},    {{32, 32, 16}, 16, 16, 4, 8, 72},
     {{64, 16, 16}, 16, 16, 4, 8, 72},    {{16, 64, 16}, 16, 16, 4, 8, 72},
-    {{128, 16, 16}, 32, 16, 3, 4, 96},   {{16, 128, 16}, 16, 32, 3, 4, 96},
-    {{32, 32, 32}, 16, 16, 3, 8, 96}};
+    {{16, 128, 16}, 16, 32, 3, 4, 96},   {{32, 32, 32}, 16, 16, 3, 8, 96}};
 constexpr StagedShape kComplexShapes[] = {
     {{128, 64, 16}, 32, 32, 3, 4, 255}, {{64, 64, 8}, 32, 32, 4, 4, 255},
     {{64, 32, 8}, 32, 16, 4, 4, 168},   {{32, 64, 8}, 16, 32, 4, 4, 168},
@@ -47,13 +46,12 @@ constexpr StagedShape kComplexShapes[] = {
     {{16, 32, 16}, 16, 8, 3, 8, 96}};
 constexpr StagedShape kPairShapes[] = {
     {{128, 128, 32}, 64, 32, 3, 16, 255}, {{128, 64, 32}, 32, 32, 3, 16, 128},
-    {{64, 128, 32}, 32, 32, 3, 16, 128},  {{64, 64, 32}, 32, 32, 3, 16, 128},
-    {{128, 32, 32}, 32, 32, 3, 16, 128},  {{32, 128, 32}, 32, 32, 3, 16, 128},
-    {{64, 32, 32}, 32, 16, 3, 16, 80},    {{32, 64, 32}, 16, 32, 3, 16, 80},
-    {{32, 32, 64}, 16, 16, 3, 16, 96},    {{64, 16, 32}, 16, 16, 4, 16, 64},
-    {{16, 64, 32}, 16, 16, 4, 16, 64},    {{64, 16, 64}, 16, 16, 3, 16, 96},
+    {{64, 64, 32}, 32, 32, 3, 16, 128},   {{128, 32, 32}, 32, 32, 3, 16, 128},
+    {{32, 128, 32}, 32, 32, 3, 16, 128},  {{64, 32, 32}, 32, 16, 3, 16, 80},
+    {{32, 64, 32}, 16, 32, 3, 16, 80},    {{32, 32, 64}, 16, 16, 3, 16, 96},
+    {{64, 16, 32}, 16, 16, 4, 16, 64},    {{16, 64, 32}, 16, 16, 4, 16, 64},
     {{16, 128, 32}, 16, 32, 3, 16, 96}};
-constexpr TileSize kDirectTiles[] = {{16, 8, 8},   {16, 8, 32},  {16, 16, 8}, {16, 16, 16},
+constexpr TileSize kDirectTiles[] = {{16, 8, 8},  {16, 8, 32}, {16, 16, 8}, {16, 16, 16},
                                      {32, 16, 8}, {16, 32, 8}, {32, 32, 8}};
 
 bool IsNarrow(const Product& product) { return SizeOf(product.type()) == 2; }
@@ -64,7 +62,7 @@ bool TakesTf32(const Product& product) {
 
 // Real multiply-adds that a compute unit's tensor cores do in a microsecond.
 double TensorRate(const Product& product) {
-  return IsNarrow(product) ? 1600e3 : TakesTf32(product) ? 800e3 : 220e3;
+  return IsNarrow(product) ? 1600e3 : TakesTf32(product) ? 800e3 : 248e3;
 }
 
 int64_t LocalBytes(const StagedShape& shape, Type type) {
@@ -110,7 +108,6 @@ void PlanStaged(const Product& product, const StagedShape& shape, const SplitFla
   kernel.Define("B_VECTOR", b.vector);
   kernel.Define("ARE_LINES_DENSE", a.dense && b.dense);
   kernel.Include(cl_text::panels);
-  kernel.AddCompilerOption(fmt::format("-cl-nv-maxrregcount={}", getenv("REGS") ? atoi(getenv("REGS")) : shape.registers));
   Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
   if (flags != nullptr) {
     kernel.Define("ONLY_UNSPLIT_ITEMS", 1);
@@ -137,24 +134,33 @@ int SumRegisters(const Product& product, int rows, int columns) {
   return rows * columns / 32 * (in_f64 ? 2 : 1) * (IsComplex(product.type()) ? 2 : 1);
 }
 
-Cost TileCost(const Product& product, TileSize tile, double bytes_per_microsecond) {
+// `issue` is the microseconds of a step's other instructions.
+Cost TileCost(const Product& product, TileSize tile, int warps, double issue) {
   const auto size = static_cast<double>(SizeOf(product.type()));
-  const auto rows = static_cast<double>(std::min<int64_t>(tile.m, product.m()));
-  const auto columns = static_cast<double>(std::min<int64_t>(tile.n, product.n()));
+  const double rows = tile.MeanRows(product);
+  const double columns = tile.MeanColumns(product);
   const double arithmetic =
       (IsComplex(product.type()) ? 4.0 : 1.0) * tile.m * tile.n * tile.k / TensorRate(product);
-  const double traffic = (rows + columns) * tile.k * size / bytes_per_microsecond;
-  return {.step_load = std::max(arithmetic, traffic) + 0.3 * std::min(arithmetic, traffic),
-          .tile_load = rows * columns * size / 30e3 + 0.01};
+  const double step = Overlapped({arithmetic, issue, (rows + columns) * tile.k * size / 52e3});
+  return {.step_load = step,
+          .tile_load = rows * columns * (size + 1) / 42e3 + 0.008 * warps,
+          .step_latency = 0.64 * step * std::max(1, 4 / warps)};
 }
 
-Method StagedMethod(const Product& product, const StagedShape& shape, const DeviceSpec& device) {
+Method StagedMethod(const Product& product, const StagedShape& shape, const RecipeBuilder& recipe) {
   const TileSize& tile = shape.tile;
-  Cost cost = TileCost(product, tile, 45e3);
+  const auto size = static_cast<double>(SizeOf(product.type()));
+  const int a_vector = FactorForm::Of(product.a, recipe).vector;
+  const int b_vector = FactorForm::Of(product.b.Transposed(), recipe).vector;
+  const int warps = shape.threads() / 32;
+  const double fragments = warps * (shape.warp_m + shape.warp_n) * size * 2.7e-6;
+  const double copies = (1.0 * tile.m / a_vector + 1.0 * tile.n / b_vector) * 6.2e-5 +
+                        (tile.m + tile.n) * size * 6e-7;
+  Cost cost = TileCost(product, tile, warps, (fragments + copies) * tile.k + 0.0014 * warps);
   cost.resident = std::min<int>(65536 / (shape.registers * shape.threads()),
-                                device.local_bytes / LocalBytes(shape, product.type()));
-  cost.step_latency = 0.25;
-  cost.tile_latency = 2.5;
+                                recipe.device().local_bytes / LocalBytes(shape, product.type()));
+  cost.step_latency += IsNarrow(product) ? 0.11 : 0.06;
+  cost.tile_latency = 1.1 + shape.warp_m * shape.warp_n * 1e-3;
   return {fmt::format("mma{}x{}x{}k{}", tile.m, tile.n, tile.k, shape.mma_k), tile, cost,
           [shape](const Product& part, Workspace& workspace) {
             PlanStaged(part, shape, nullptr, workspace.recipe());
@@ -162,10 +168,11 @@ Method StagedMethod(const Product& product, const StagedShape& shape, const Devi
 }
 
 Method DirectMethod(const Product& product, TileSize tile) {
-  Cost cost = TileCost(product, tile, 30e3);
+  const auto size = static_cast<double>(SizeOf(product.type()));
+  Cost cost = TileCost(product, tile, 1, (tile.m + tile.n) * tile.k * (size + 14) * 5e-6);
   cost.resident = 2048 / std::min(255, SumRegisters(product, tile.m, tile.n) * 2 + 32);
-  cost.step_latency = 0.7;
-  cost.tile_latency = 1;
+  cost.step_latency += 0.55;
+  cost.tile_latency = 0.1 + tile.m * tile.n * 1e-3;
   return {fmt::format("direct{}x{}x{}", tile.m, tile.n, tile.k), tile, cost,
           [tile](const Product& part, Workspace& workspace) {
             PlanDirect(part, tile, workspace.recipe());
@@ -198,9 +205,14 @@ FactorForm FactorForm::Of(const Operand& factor, const RecipeBuilder& recipe) {
   return form;
 }
 
+bool IsSmall(const Product& product, const RecipeBuilder& recipe) {
+  return product.k() <= 128 && product.Flops() * static_cast<double>(recipe.job().batch) < 4e6;
+}
+
 void PlanUnsplitItems(const Product& product, const SplitFlags& flags, RecipeBuilder& recipe) {
-  const StagedShape shape = IsComplex(product.type()) ? StagedShape{{64, 64, 8}, 32, 32, 4, 4, 255}
-                                                      : StagedShape{{128, 64, 16}, 64, 32, 3, 4, 255};
+  const StagedShape shape = IsComplex(product.type())
+                                ? StagedShape{{64, 64, 8}, 32, 32, 4, 4, 255}
+                                : StagedShape{{128, 64, 16}, 64, 32, 3, 4, 255};
   PlanStaged(product, shape, &flags, recipe);
 }
 
@@ -213,8 +225,7 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
       (needs_f64 && device.family != Family::kHopper)) {
     return;
   }
-  // A launch takes longer than such a product, so one kernel serves them all.
-  if (product.k() <= 128 && product.Flops() * static_cast<double>(recipe.job().batch) < 4e6) {
+  if (IsSmall(product, recipe)) {
     methods.push_back(DirectMethod(product, {16, 16, 16}));
     return;
   }
@@ -223,7 +234,7 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
   if (IsNarrow(product)) shapes = kPairShapes;
   for (const StagedShape& shape : shapes) {
     if (LocalBytes(shape, product.type()) <= device.local_bytes) {
-      methods.push_back(StagedMethod(product, shape, device));
+      methods.push_back(StagedMethod(product, shape, recipe));
     }
   }
   for (const TileSize& tile : kDirectTiles) {

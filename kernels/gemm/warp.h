@@ -27,6 +27,9 @@ struct FactorForm {
   static FactorForm Of(const Operand& factor, const RecipeBuilder& recipe);
 };
 
+// A launch takes longer than such a product, so one kernel serves them all.
+bool IsSmall(const Product& product, const RecipeBuilder& recipe);
+
 // Computes, in f64, the items of an f32 or c64 product that could not be split.
 void PlanUnsplitItems(const Product& product, const SplitFlags& flags, RecipeBuilder& recipe);
 

@@ -3,16 +3,20 @@
 
 #include "kernels/core/types.h"
 #include "kernels/emit/ptx.h"
+#include "kernels/gemm/fused_product.cl.h"
 #include "kernels/gemm/method.h"
 #include "kernels/gemm/pack.cl.h"
+#include "kernels/gemm/runs.cl.h"
+#include "kernels/gemm/split.cl.h"
 #include "kernels/gemm/warp.h"
 #include "kernels/gemm/warpgroup_product.cl.h"
+#include "kernels/gemm/warpgroup_sums.cl.h"
 
 namespace kiln::gemm {
 namespace {
 
 // With fewer terms, the plain kernel's rounding errors can stay below those of the split.
-constexpr int64_t kFewestSplitTerms = 128;
+constexpr int64_t kFewestSplitTerms = 64;
 constexpr int64_t kMostPackedBytes = int64_t{1} << 31;
 constexpr int64_t kMostPackGroups = 2048;
 constexpr int64_t kTensorMapBytes = 128;
@@ -24,23 +28,36 @@ struct WarpgroupShape {
   int stages = 4;
   // One for 16-bit factors, or the three bf16 parts of an f32.
   int planes = 1;
+  int terms = 64;
   bool by_tensor_maps = false;
 
-  int terms() const { return planes == 1 ? 64 : 32; }
   int threads() const { return 2 * rows + 32; }
-  int64_t PanelBytes(int lines) const { return int64_t{2} * planes * terms() * lines; }
+  int64_t PanelBytes(int lines) const { return int64_t{2} * planes * terms * lines; }
   int64_t StageBytes() const { return PanelBytes(rows + width); }
   int Resident() const { return rows == 128 ? 1 : 2; }
   TileSize TileOf(Type type) const {
     const int reals = IsComplex(type) ? 2 : 1;
-    return {rows, width / reals, terms() / reals};
+    return {rows, width / reals, terms / reals};
   }
 };
 
 constexpr WarpgroupShape kNarrowShapes[] = {
     {128, 256, 4}, {128, 128, 6}, {128, 64, 8}, {64, 128, 4}, {64, 64, 6}};
 constexpr WarpgroupShape kSplitShapes[] = {
-    {128, 128, 4, 3}, {128, 64, 5, 3}, {64, 128, 2, 3}, {64, 64, 4, 3}};
+    {128, 128, 4, 3, 32}, {128, 64, 5, 3, 32}, {64, 64, 4, 3, 32}};
+
+// Work-items load and convert the factors themselves.
+struct FusedShape {
+  WarpgroupShape panels;
+  // Of each work-item, at most.
+  int registers = 128;
+};
+
+constexpr FusedShape kFusedShapes[] = {
+    {{128, 128, 2, 3, 32}, 255}, {{128, 64, 2, 3, 32}, 128}, {{128, 32, 2, 3, 32}, 128},
+    {{64, 128, 2, 3, 32}, 255},  {{64, 64, 2, 3, 32}, 168},  {{128, 128, 2, 1, 32}, 128},
+    {{128, 64, 2, 1, 64}, 128},  {{128, 32, 2, 1, 32}, 64},  {{128, 16, 2, 1, 64}, 80},
+    {{64, 128, 2, 1, 32}, 168},  {{64, 64, 2, 1, 32}, 96},   {{64, 32, 2, 1, 64}, 96}};
 
 // The panels of one item.
 struct Panels {
@@ -71,7 +88,9 @@ void DeclareShape(emit::KernelBuilder& kernel, const WarpgroupShape& shape) {
   kernel.Define("TILE_M", shape.rows);
   kernel.Define("WIDTH", shape.width);
   kernel.Define("PLANES", shape.planes);
-  kernel.Define("CHUNKS", shape.terms() / 8);
+  kernel.Define("CHUNKS", shape.terms / 8);
+  kernel.Include(cl_text::warpgroup_sums);
+  kernel.Include(cl_text::split);
 }
 
 void DeclarePanels(emit::KernelBuilder& kernel, const Packed& packed, const Panels& panels,
@@ -152,6 +171,50 @@ void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspac
   if (split) PlanUnsplitItems(product, packed.flags, recipe);
 }
 
+void PlanFused(const Product& product, const FusedShape& fused, RecipeBuilder& recipe) {
+  const WarpgroupShape& shape = fused.panels;
+  const Type type = product.type();
+  const TileSize tile = shape.TileOf(type);
+  emit::KernelBuilder kernel = StartProductKernel("wgmma_fused", product, tile, recipe);
+  DeclareFragmentStore(kernel, product, 16, tile.n, !IsComplex(type));
+  DeclareShape(kernel, shape);
+  DeclareFactors(kernel, product);
+  for (const Capability needed : {Capability::kMma, Capability::kBulkCopy, Capability::kWgmma}) {
+    kernel.Include(emit::PtxFunctions(needed));
+  }
+  const bool a_by_terms = FactorForm::Of(product.a, recipe).by_terms;
+  const bool b_by_terms = FactorForm::Of(product.b.Transposed(), recipe).by_terms;
+  kernel.Define("A_BY_TERMS", a_by_terms);
+  kernel.Define("B_BY_TERMS", b_by_terms);
+  kernel.Define("THREADS", 2 * shape.rows);
+  kernel.Include(emit::WgmmaMacro({.type = shape.planes > 1 ? Type::kBF16 : type,
+                                   .columns = shape.width,
+                                   .a_by_terms = !a_by_terms,
+                                   .b_by_terms = !b_by_terms}));
+  kernel.Include(fmt::format("typedef {} element;", emit::StorageName(type)));
+  kernel.Include(cl_text::runs);
+  kernel.AddCompilerOption(fmt::format("-cl-nv-maxrregcount={}", fused.registers));
+  WriteBody(kernel, cl_text::fused_product);
+  kernel.Launch({.group_size = 2 * shape.rows, .groups_per_unit = tile.CountIn(product)});
+}
+
+Method FusedMethod(const Product& product, const FusedShape& fused) {
+  const WarpgroupShape& shape = fused.panels;
+  const TileSize tile = shape.TileOf(product.type());
+  const double arithmetic =
+      (shape.planes > 1 ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms / 3000e3;
+  const double loads = (tile.m + tile.n) * tile.k * (shape.planes > 1 ? 7e-5 : 4e-5);
+  const Cost cost{.resident = 32768 / (fused.registers * shape.rows),
+                  .step_load = std::hypot(arithmetic, loads),
+                  .tile_load = static_cast<double>(tile.m * tile.n * SizeOf(product.c.type)) / 30e3,
+                  .step_latency = 0.6,
+                  .tile_latency = 2.5};
+  return {fmt::format("fused{}x{}x{}", tile.m, tile.n, tile.k), tile, cost,
+          [fused](const Product& part, Workspace& workspace) {
+            PlanFused(part, fused, workspace.recipe());
+          }};
+}
+
 // `factor` is a, or b transposed.
 bool SuitsTensorMap(const Operand& factor, const RecipeBuilder& recipe) {
   const FactorForm form = FactorForm::Of(factor, recipe);
@@ -167,19 +230,19 @@ Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
                        const RecipeBuilder& recipe) {
   const bool split = shape.planes > 1;
   const TileSize tile = shape.TileOf(product.type());
-  const double arithmetic = (split ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms() / 2900e3;
-  const double traffic = static_cast<double>(shape.StageBytes()) / 70e3;
+  const double arithmetic = (split ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms / 3650e3;
+  const double traffic = static_cast<double>(shape.StageBytes()) / 104e3;
   Cost cost{.resident = shape.Resident(),
             .step_load = std::max(arithmetic, traffic),
-            .tile_load = static_cast<double>(tile.m * tile.n * SizeOf(product.c.type)) / 25e3,
-            .step_latency = 0.15,
-            .tile_latency = 1.5,
+            .tile_load = static_cast<double>(tile.m * tile.n * (SizeOf(product.c.type) + 4)) / 40e3,
+            .step_latency = 0.13,
+            .tile_latency = 0.5,
             .extra = 2};
   if (!shape.by_tensor_maps) {
     const Panels panels(product, shape);
     const int64_t read = (product.m() + product.n()) * product.k() * SizeOf(product.type());
-    cost.extra = (split ? 8 : 4) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
-                                       static_cast<double>(recipe.job().batch) / 2.5e6;
+    cost.extra = (split ? 7 : 2) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
+                                       static_cast<double>(recipe.job().batch) / 2.25e6;
   }
   return {fmt::format("{}{}x{}",
                       split                  ? "split"
@@ -207,14 +270,24 @@ void AddWarpgroupMethods(const Product& product, const RecipeBuilder& recipe,
       methods.push_back(WarpgroupMethod(product, shape, recipe));
     }
   };
-  if (SizeOf(product.type()) == 2) {
+  const bool is_narrow = SizeOf(product.type()) == 2;
+  if (IsSmall(product, recipe) ||
+      (!is_narrow && (IsDouble(product.type()) ||
+                      product.k() < kFewestSplitTerms * (getenv("KILN_FUSED") ? 1 : 2)))) {
+    return;
+  }
+  for (const FusedShape& shape : kFusedShapes) {
+    if (getenv("KILN_FUSED") && (shape.panels.planes == 1) == is_narrow)
+      methods.push_back(FusedMethod(product, shape));
+  }
+  if (is_narrow) {
     const bool by_tensor_maps = device.Has(kTensorMap) && SuitsTensorMap(product.a, recipe) &&
                                 SuitsTensorMap(product.b.Transposed(), recipe);
     for (WarpgroupShape shape : kNarrowShapes) {
       shape.by_tensor_maps = by_tensor_maps;
       add(shape);
     }
-  } else if (!IsDouble(product.type()) && product.k() >= kFewestSplitTerms) {
+  } else {
     for (const WarpgroupShape& shape : kSplitShapes) add(shape);
   }
 }

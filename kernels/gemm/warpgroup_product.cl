@@ -109,24 +109,12 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
     if (lane == 0) arrive(&emptied[busy_stage]);
   }
 #else
-  // The tensor cores truncate as they add. So they sum only one step, the smallest products first,
-  // and ordinary additions gather the steps.
   float step_sums[WIDTH / 2];
 #pragma unroll 1
   for (int step = 0; step < tile.steps; ++step) {
     await_phase(&filled[stage], phase);
     begin_wgmma();
-    MULTIPLY(step_sums, 2, 0, 0, 0);
-    UNROLLED(slice, CHUNKS / 2) {
-      if (slice > 0) MULTIPLY(step_sums, 2, 0, slice, 1);
-      MULTIPLY(step_sums, 0, 2, slice, 1);
-      MULTIPLY(step_sums, 1, 1, slice, 1);
-    }
-    UNROLLED(slice, CHUNKS / 2) {
-      MULTIPLY(step_sums, 1, 0, slice, 1);
-      MULTIPLY(step_sums, 0, 1, slice, 1);
-    }
-    UNROLLED(slice, CHUNKS / 2) MULTIPLY(step_sums, 0, 0, slice, 1);
+    MULTIPLY_PLANES(step_sums);
     commit_wgmma();
     await_wgmma(0);
     if (lane == 0) arrive(&emptied[stage]);
@@ -139,12 +127,5 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   const uint item = tile.item;
   const int part = tile.part, warp_top = tile.row + 16 * warp, warp_left = tile.column;
   local value* strip = strips[warp];
-#if IS_COMPLEX
-#define FRAGMENT_RUN 1
-#define FRAGMENT(i, j) (value)(sums[4 * (j) + 2 * (i)], sums[4 * (j) + 2 * (i) + 1])
-#else
-#define FRAGMENT_RUN 2
-#define FRAGMENT(i, j) sums[(j) / 2 * 4 + 2 * (i) + (j) % 2]
-#endif
 #include "store_fragments.cl"
 }

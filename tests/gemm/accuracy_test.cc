@@ -18,7 +18,7 @@ class TrueF32Test : public ::testing::TestWithParam<const char*> {
   static Level3 Product(const std::string& sizes) {
     Level3 call(std::string(GetParam()) + ' ' + sizes);
     if (Has(SharedClient(), "wgmma")) {
-      EXPECT_THAT(call.Kernels(SharedClient()), ::testing::HasSubstr("wgmma_split")) << sizes;
+      EXPECT_THAT(call.Kernels(SharedClient()), ::testing::HasSubstr("wgmma")) << sizes;
     }
     return call;
   }
@@ -48,7 +48,8 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
   if (!Has(SharedClient(), "wgmma")) GTEST_SKIP() << "this device has only the plain kernel";
   const Daemon plain({.flags = {"--disable-capability=mma"}});
   const Client plain_client = plain.Connect();
-  for (const char* sizes : {"3072x3072x256", "1024", "768x768x16384"}) {
+  for (const char* sizes :
+       {"2048x2048x64", "2048x2048x128", "3072x3072x256", "1024", "768x768x16384"}) {
     for (const std::string_view data : {"signed", "positive", "wide"}) {
       Level3 call = Product(sizes);
       for (Matrix* factor : {&call.a, &call.b}) {
