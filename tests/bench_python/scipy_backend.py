@@ -1,6 +1,8 @@
 """A pytest plugin that sends SciPy's own FFT tests to the daemon at KILN_ADDRESS.
 
 PYTHONPATH=client/python:tests/bench_python pytest -p scipy_backend --pyargs scipy.fft.tests
+
+SciPy's tests need the package hypothesis, and compile over 3,000 kernels.
 """
 
 import pytest
