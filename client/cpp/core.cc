@@ -155,6 +155,8 @@ bool Retrier::Again(const Failure& failure, bool repeatable) {
   if (failure.code() != Code::kUnavailable || !core_.has_connected()) return false;
   if (failure.kind != Failure::Kind::kNotStarted) {
     if (!repeatable || lost_device_ || ++losses_ > kMaxLosses) return false;
+    // A device that hangs gives no answer: its daemon just ends, after a second or more.
+    if (Clock::now() - tried_at_ >= 1s && std::exchange(may_have_hung_, true)) return false;
     lost_device_ = failure.kind == Failure::Kind::kAnswer;
     give_up_at_.reset();
   }
@@ -163,6 +165,7 @@ bool Retrier::Again(const Failure& failure, bool repeatable) {
   if (!give_up_at_) give_up_at_ = now + *core_.options.reconnect_timeout;
   std::this_thread::sleep_for(pause_);
   pause_ = std::min(2 * pause_ + 1ms, 100ms);
+  tried_at_ = Clock::now();
   return true;
 }
 

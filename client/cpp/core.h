@@ -108,6 +108,8 @@ class Retrier {
   std::chrono::milliseconds pause_{0};
   int losses_ = 0;
   bool lost_device_ = false;
+  bool may_have_hung_ = false;
+  Clock::time_point tried_at_ = Clock::now();
 };
 
 // For requests that are always safe to repeat.

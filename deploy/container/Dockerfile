@@ -5,13 +5,14 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY tools/packages.txt tools/
 RUN apt-get update \
- && xargs -a tools/packages.txt apt-get install -y --no-install-recommends dpkg-dev file
+ && xargs -a tools/packages.txt apt-get install -y --no-install-recommends
 COPY . .
-RUN cmake -S . -B /build -G Ninja -DKILN_BUILD_TESTS=OFF \
- && cmake --build /build --target package
+ARG JOBS
+RUN cmake -S . -B build -G Ninja -DCMAKE_UNITY_BUILD=ON -DKILN_BUILD_TESTS=OFF \
+ && cmake --build build --parallel "${JOBS:-$(nproc)}" --target package
 
 FROM ${BASE}
-COPY --from=build /build/kiln_*.deb /tmp/
+COPY --from=build /src/build/kiln_*.deb /tmp/
 RUN groupadd --gid 10001 kiln \
  && useradd --uid 10001 --gid kiln --home-dir /var/cache/kiln --shell /usr/sbin/nologin kiln \
  && apt-get update \

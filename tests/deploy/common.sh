@@ -41,3 +41,9 @@ import socket, sys
 servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
 print(*(server.getsockname()[1] for server in servers))' "$1"
 }
+
+# Writes a .npy file of 32 complex zeros.
+write_zeros() {
+  printf '\x93NUMPY\1\0\x3a\0%-57s\n' '{"descr": "<c8", "fortran_order": False, "shape": (32,)}' >"$1"
+  head -c 256 /dev/zero >>"$1"
+}

@@ -15,9 +15,7 @@ read -r metrics web < <(free_ports 2)
 export KILN_ADDRESS=unix:$work/kiln.sock no_proxy=127.0.0.1
 serve "$build/bin/kilnd" --listen="$KILN_ADDRESS" --metrics="127.0.0.1:$metrics" --cache-dir="$build/test-cache"
 await "$build/bin/kiln" health
-python3 -c 'import sys
-sys.stdout.buffer.write(b"\x93NUMPY\1\0" + bytes([58, 0]) +
-    b"{\"descr\": \"<c8\", \"fortran_order\": False, \"shape\": (32,)}".ljust(57) + b"\n" + bytes(256))' >in.npy
+write_zeros in.npy
 "$build/bin/kiln" fft in.npy out.npy
 
 curl -sf "http://127.0.0.1:$metrics/metrics" >scrape.txt

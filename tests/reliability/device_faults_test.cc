@@ -97,6 +97,23 @@ TEST_F(FaultTest, AHungDeviceCountsAsLost) {
   ExpectRecoveryFrom("hang");
 }
 
+TEST_F(FaultTest, AJobThatLosesDevicesIsRepeatedOnlyOnce) {
+  DaemonOptions options = faults_.Options({"--hang-seconds=2"});
+  options.tcp = true;
+  for (const char* fault : {"lost", "hang"}) {
+    const std::array replicas = {Daemon(options), Daemon(options), Daemon(options)};
+    MixedJobs jobs(Client({.address = AddressOf(replicas), .reconnect_timeout = 120s}), Seed());
+    faults_.Begin(fault);
+    EXPECT_EQ(ErrorOf([&] { jobs.Transform(32, 1); }).code(), Code::kUnavailable);
+    const auto is_lost = [](const Daemon& replica) {
+      return replica.Log().find("device lost") != std::string::npos;
+    };
+    EXPECT_TRUE(Eventually([&] { return std::ranges::count_if(replicas, is_lost) == 2; })) << fault;
+    faults_.End(fault);
+    EXPECT_TRUE(jobs.Transform(32, 1));
+  }
+}
+
 TEST_F(FaultTest, AFullDiskCostsOnlyTheCache) {
   faults_.Begin("disk-full");
   EXPECT_TRUE(jobs_.Transform(4, 1));

@@ -77,9 +77,7 @@ TEST(KillTest, TheCacheOpensAndClientsRecover) {
 TEST(KillTest, NoInlineJobIsLostWithOneOfThreeReplicas) {
   std::array<Daemon, 3> replicas = {Daemon({.tcp = true}), Daemon({.tcp = true}),
                                     Daemon({.tcp = true})};
-  const ClientOptions all = {.address = "ipv4:" + replicas[0].tcp_address() + "," +
-                                        replicas[1].tcp_address() + "," +
-                                        replicas[2].tcp_address()};
+  const ClientOptions all = {.address = AddressOf(replicas), .reconnect_timeout = 120s};
   Traffic traffic(std::vector(4, all), MixedJobs::kFirstWithSession);
   for (const Daemon& replica : replicas) {
     const Client client = replica.Connect();

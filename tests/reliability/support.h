@@ -105,6 +105,14 @@ class Traffic {
   std::vector<std::jthread> threads_;
 };
 
+inline std::string AddressOf(std::span<const Daemon> replicas) {
+  std::string address;
+  for (const Daemon& replica : replicas) {
+    address += (address.empty() ? "ipv4:" : ",") + replica.tcp_address();
+  }
+  return address;
+}
+
 // One client for each transport.
 inline std::vector<ClientOptions> EveryTransport(const Daemon& daemon) {
   return {{.address = daemon.address(), .reconnect_timeout = 120s},

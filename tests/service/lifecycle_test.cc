@@ -167,6 +167,24 @@ TEST(Replicas, ShareInlineJobsAndCoverForEachOther) {
   for (const Signal& signal : values) EXPECT_LT(RelativeError(signal, Dft(in)), kTolerance);
 }
 
+TEST(Replicas, ALargeJobRunsThoughItsSessionIsLostOrTheDeviceIsSmall) {
+  Daemon first({.tcp = true});
+  const Daemon second({.flags = {"--device-bytes=32MiB"}, .tcp = true});
+  const Client client({.address = "ipv4:" + first.tcp_address() + "," + second.tcp_address(),
+                       .reconnect_timeout = 60s});
+  constexpr int64_t kBatch = 300'001;
+  const Signal in = RandomValues<Complex>(kBatch * kLength);
+  const auto expected = Dft(in);
+  const Progress kill_first = [&](int64_t /*done*/, int64_t /*total*/) {
+    if (first.pid() != 0) first.Stop(SIGKILL);
+  };
+  for (int round = 0; round < 2; ++round) {
+    Signal out(in.size());
+    client.Run(kFft, {in, out}, {.batch = kBatch, .progress = kill_first});
+    EXPECT_LT(RelativeError(out, expected), kTolerance);
+  }
+}
+
 TEST(DeadClient, LosesItsSessionInMidJob) {
   const Daemon daemon;
   const int code = InChild([&] {
