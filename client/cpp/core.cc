@@ -153,7 +153,7 @@ bool Retrier::Again(const Failure& failure, bool repeatable) {
   // A request that brings down one daemon after another must not go on for ever.
   constexpr int kMaxLosses = 5;
   if (failure.code() != Code::kUnavailable || !core_.has_connected()) return false;
-  if (failure.kind != Failure::Kind::kNotStarted) {
+  if (failure.kind == Failure::Kind::kAnswer || failure.kind == Failure::Kind::kLost) {
     if (!repeatable || lost_device_ || ++losses_ > kMaxLosses) return false;
     // A device that hangs gives no answer: its daemon just ends, after a second or more.
     if (Clock::now() - tried_at_ >= 1s && std::exchange(may_have_hung_, true)) return false;

@@ -15,7 +15,8 @@ namespace {
 constexpr int64_t kDescribedOffset = int64_t{1} << 40;
 constexpr int64_t kLargestOffset = int64_t{1} << 56;
 
-std::shared_ptr<const v1::Description> DescribeUses(Core& core, const WireProblem& problem,
+std::shared_ptr<const v1::Description> DescribeUses(Core& core, Connection* session,
+                                                    const WireProblem& problem,
                                                     const std::vector<ArrayRef>& operands,
                                                     const JobOptions& options) {
   const bool listed =
@@ -36,7 +37,8 @@ std::shared_ptr<const v1::Description> DescribeUses(Core& core, const WireProble
   FillJob(operands, options, job);
   for (v1::Operand& operand : *job.mutable_operands()) operand.set_offset(kDescribedOffset);
   auto uses = std::make_shared<v1::Description>();
-  uses->mutable_operands()->Swap(AskAny(core, request).mutable_description()->mutable_operands());
+  v1::Response response = session ? session->control()->Ask(request) : AskAny(core, request);
+  uses->mutable_operands()->Swap(response.mutable_description()->mutable_operands());
   if (uses->operands_size() != std::ssize(operands)) {
     throw Error(Code::kInvalidArgument, fmt::format("operands: the problem takes {}, not {}",
                                                     uses->operands_size(), operands.size()));
@@ -67,16 +69,16 @@ void FillJob(const std::vector<ArrayRef>& operands, const JobOptions& options, v
 
 HostOperands::HostOperands(Core& core, const WireProblem& problem,
                            const std::vector<ArrayRef>& operands, const JobOptions& options,
-                           Arena* shared)
+                           Connection* session)
     : arrays_(operands) {
   if (std::ranges::all_of(operands, [](const ArrayRef& array) { return array.host.empty(); }))
     return;
-  description_ = DescribeUses(core, problem, operands, options);
+  description_ = DescribeUses(core, session, problem, operands, options);
   for (int i = 0; i < std::ssize(operands); ++i) {
     if (!operands[i].buffer) Add(i, operands[i]);
   }
-  if (shared != nullptr) {
-    for (Operand& operand : operands_) operand.segment = shared->Find(operand.bytes);
+  if (session != nullptr && session->is_local()) {
+    for (Operand& operand : operands_) operand.segment = core.arrays.Find(operand.bytes);
   }
   FormRegions();
 }

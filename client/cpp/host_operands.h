@@ -51,10 +51,10 @@ class HostOperands {
     bool overwritten = false;
   };
 
-  // Asks the daemon what the job does, unless that is known. With `shared`, operands that lie in it
-  // are not copied.
+  // Asks the daemon what the job does, unless that is known. `session` may be null. With a local
+  // one, shared arrays are not copied.
   HostOperands(Core& core, const WireProblem& problem, const std::vector<ArrayRef>& operands,
-               const JobOptions& options, Arena* shared);
+               const JobOptions& options, Connection* session);
 
   const auto& operands() const { return operands_; }
   const auto& regions() const { return regions_; }

@@ -140,8 +140,8 @@ Attempt StartJob(Core& core, const JobSpec& job) {
   std::shared_ptr<Connection> session = SessionOfBuffers(core, job);
   if (!session) session = core.LocalSession();
   const bool is_local = session && session->is_local();
-  const auto carriage = std::make_shared<Carriage>(core, *job.problem, job.operands, job.options,
-                                                   is_local ? &core.arrays : nullptr);
+  const auto carriage =
+      std::make_shared<Carriage>(core, *job.problem, job.operands, job.options, session.get());
   const auto& regions = carriage->host.regions();
 
   alignas(std::max_align_t) std::array<char, 2048> space;

@@ -89,8 +89,7 @@ void Run(Core& core, JobSpec job, const HostOperands& host, const std::vector<si
 LargeJob RunThroughBuffers(Core& core, const JobSpec& job) {
   if (!MayBeLarge(job)) return LargeJob::kDeclined;
   const HostOperands host = Retrying(core, [&] {
-    Arena* shared = core.LocalSession() ? &core.arrays : nullptr;
-    return HostOperands(core, *job.problem, job.operands, job.options, shared);
+    return HostOperands(core, *job.problem, job.operands, job.options, core.LocalSession().get());
   });
   const std::vector<size_t> chosen = ChooseRegions(host);
   if (chosen.empty()) return LargeJob::kDeclined;

@@ -12,7 +12,7 @@ std::atomic<uint64_t> last_id = 0;
 
 Failure Failure::Answer(int code, const std::string& message, bool draining) {
   const bool known = code > 0 && code <= static_cast<int>(Code::kUnauthenticated);
-  return {draining ? Kind::kNotStarted : Kind::kAnswer,
+  return {draining ? Kind::kRefused : Kind::kAnswer,
           known ? static_cast<Code>(code) : Code::kUnknown, message};
 }
 

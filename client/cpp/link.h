@@ -28,7 +28,8 @@ class Failure : public Error {
  public:
   enum class Kind : uint8_t {
     kAnswer,      // the daemon's verdict
-    kNotStarted,  // nothing was done, so it is safe to repeat
+    kRefused,     // the daemon is stopping and did nothing, so it is safe to repeat
+    kNotStarted,  // it never reached a daemon, so likewise
     kLost,        // the connection broke, and the request may have run
   };
   Failure(Kind kind, Code code, const std::string& message) : Error(code, message), kind(kind) {}

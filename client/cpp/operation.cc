@@ -54,8 +54,9 @@ void Operation::Start() {
 void Operation::Fail(const Failure& failure) {
   if (attempt_.link && failure.code() == Code::kUnavailable) core_->Avoid(*attempt_.link);
   if (options_.uses_buffers) {
-    const bool cut_off =
-        failure.kind == Failure::Kind::kLost || (attempt_.link && attempt_.link->broken());
+    const bool cut_off = failure.kind == Failure::Kind::kLost ||
+                         failure.kind == Failure::Kind::kNotStarted ||
+                         (attempt_.link && attempt_.link->broken());
     return End(cut_off && failure.code() == Code::kUnavailable ? BufferGone() : Error(failure));
   }
   if (cancelled_ || !retrier_.Again(failure, attempt_.repeatable && !has_dependants_)) End(failure);
