@@ -59,8 +59,9 @@ void Outbox::Post(Reply reply) {
   if (closed_) return Settle(reply);
   replies_.push_back(std::move(reply));
   const bool wake = !held_;
-  has_reply_ = true;
   lock.unlock();
+  // Only now, or the thread that spins on it would find the lock taken, and sleep.
+  has_reply_ = true;
   if (wake) posted_.notify_one();
 }
 
