@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "proto/local/spin.h"
 
@@ -26,7 +27,8 @@ bool Watch(int epoll, int doorbell) {
 
 }  // namespace
 
-Poller::Poller() : epoll_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXEC)) {
+Poller::Poller(bool (*chores)())
+    : chores_(chores), epoll_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXEC)) {
   if (!Watch(epoll_.get(), wake_.get())) {
     throw std::system_error(errno, std::generic_category(), "cannot poll rings");
   }
@@ -64,8 +66,13 @@ void Poller::Remove(const RingServer& ring) {
 
 void Poller::Run() {
   constexpr std::chrono::microseconds kSpin{200};
-  while (!stopping_) {
-    if (!SpinUntil(kSpin, [&] { return Sweep(); })) Sleep();
+  for (bool has_chores = chores_(); !stopping_ || has_chores;) {
+    const bool busy = SpinUntil(kSpin, [&] {
+      const bool swept = !stopping_ && Sweep();
+      const bool had_chores = std::exchange(has_chores, chores_());
+      return swept || had_chores != has_chores;
+    });
+    if (!busy && !has_chores) Sleep();
   }
 }
 

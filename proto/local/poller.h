@@ -24,8 +24,9 @@ class Poller {
     virtual void OnBroken() = 0;
   };
 
+  // `chores` runs between sweeps, and the thread neither sleeps nor ends while it gives true.
   // Throws std::system_error.
-  Poller();
+  explicit Poller(bool (*chores)() = [] { return false; });
   ~Poller();
 
   // False if the doorbell is not like an eventfd. All three must last until Remove.
@@ -45,6 +46,7 @@ class Poller {
   void Sleep();
   std::unique_lock<std::mutex> LockFromOutside();
 
+  bool (*const chores_)();
   Descriptor epoll_;
   Descriptor wake_;
   std::mutex mutex_;

@@ -12,7 +12,7 @@
 namespace kiln::runtime {
 namespace {
 
-// NVIDIA's driver has hung on one very large fill.
+// NVIDIA's driver has hung on a very large fill, so beyond this zeros are copied.
 constexpr int64_t kFillPieceBytes = int64_t{1} << 30;
 constexpr double kLaunchSeconds = 5e-6;
 
@@ -172,13 +172,14 @@ absl::Status Queue::Read(const Block& from, int64_t offset, std::span<std::byte>
 
 absl::Status Queue::Zero(const Block& block, int64_t bytes) {
   const int64_t end = std::min(RoundUp(bytes, sizeof(cl_uint)), block.bytes);
-  for (int64_t offset = 0; offset < end; offset += kFillPieceBytes) {
+  cl_int code = CL_SUCCESS;
+  for (int64_t offset = 0; offset < end && code == CL_SUCCESS; offset += kFillPieceBytes) {
     const int64_t size = std::min(kFillPieceBytes, end - offset);
-    KILN_RETURN_IF_ERROR(
-        state_->Check(state_->queue.enqueueFillBuffer(block.buffer, cl_uint{0}, offset, size),
-                      "clearing memory"));
+    code = offset == 0
+               ? state_->queue.enqueueFillBuffer(block.buffer, cl_uint{0}, 0, size)
+               : state_->queue.enqueueCopyBuffer(block.buffer, block.buffer, 0, offset, size);
   }
-  return absl::OkStatus();
+  return state_->Check(code, "clearing memory");
 }
 
 absl::Status Queue::Finish() {

@@ -72,16 +72,21 @@ class FairQueue {
   }
 
   // Waits for an item. Nothing once the queue is closed and empty.
-  std::optional<Item> Pop() { return PopWhenOpen(false); }
-
-  // The same, and until Unclaim further items go only to TryPop.
-  std::optional<Item> PopAndClaim() { return PopWhenOpen(true); }
-
-  void Unclaim() {
+  std::optional<Item> Pop() {
     std::unique_lock lock(mutex_);
-    claimed_ = false;
+    while (size_ == 0) {
+      if (closed_) return std::nullopt;
+      if (Spin(lock)) continue;
+      ++sleepers_;
+      if (size_ == 0 && !closed_) arrival_.wait(lock);
+      --sleepers_;
+    }
+    Item item = Next();
     WakeIfNeeded(lock);
+    return item;
   }
+
+  bool empty() const { return size_ == 0; }
 
   void Close() {
     const std::lock_guard lock(mutex_);
@@ -128,27 +133,10 @@ class FairQueue {
     return std::move(item);
   }
 
-  bool HasOffer() const { return size_ > 0 && !claimed_; }
-
   void WakeIfNeeded(std::unique_lock<cache::BriefMutex>& lock) {
-    const bool wake = HasOffer() && spinners_ == 0 && sleepers_ > 0;
+    const bool wake = size_ > 0 && spinners_ == 0 && sleepers_ > 0;
     lock.unlock();
     if (wake) arrival_.notify_one();
-  }
-
-  std::optional<Item> PopWhenOpen(bool claim) {
-    std::unique_lock lock(mutex_);
-    while (!HasOffer()) {
-      if (closed_) return std::nullopt;
-      if (Spin(lock)) continue;
-      ++sleepers_;
-      if (!HasOffer() && !closed_) arrival_.wait(lock);
-      --sleepers_;
-    }
-    Item item = Next();
-    claimed_ = claim;
-    WakeIfNeeded(lock);
-    return item;
   }
 
   // Whether something arrived in time.
@@ -156,10 +144,8 @@ class FairQueue {
     ++spinners_;
     lock.unlock();
     const auto until = std::chrono::steady_clock::now() + spin_;
-    bool arrived = false;
-    while (!(arrived = HasOffer()) && std::chrono::steady_clock::now() < until) {
-      std::this_thread::yield();
-    }
+    while (size_ == 0 && std::chrono::steady_clock::now() < until) std::this_thread::yield();
+    const bool arrived = size_ > 0;
     lock.lock();
     --spinners_;
     return arrived;
@@ -173,14 +159,12 @@ class FairQueue {
   absl::flat_hash_map<const void*, std::unique_ptr<Flow>> flows_;
   std::vector<Flow*> active_;
   std::list<Waiting> spare_;
+  std::atomic<int64_t> size_ = 0;
   double now_ = 0;
   size_t sweep_at_ = kFirstSweep;
   int spinners_ = 0;
   int sleepers_ = 0;
   bool closed_ = false;
-  // Spinners read these, so they have a cache line to themselves.
-  alignas(64) std::atomic<int64_t> size_ = 0;
-  std::atomic<bool> claimed_ = false;
 };
 
 }  // namespace kiln::schedule

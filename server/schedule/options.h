@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "server/runtime/options.h"
@@ -31,8 +32,8 @@ struct EngineOptions {
   Quotas quotas;
   // Shares of device time by tenant. Others have weight 1.
   std::map<std::string, double> weights;
-  // Workers for small jobs, on each device. 0: as suits the device and the host's cores.
-  int lanes = 0;
+  // How long an idle worker spins before it sleeps. Unset: as suits the device and the host.
+  std::optional<std::chrono::microseconds> spin;
   // A device that finishes nothing for this long counts as lost.
   std::chrono::seconds hang_timeout{60};
   // Called once if a device is lost or hung. All later operations fail with UNAVAILABLE.

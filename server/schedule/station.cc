@@ -16,14 +16,9 @@ constexpr double kStepSeconds = 500e-6;
 int Cores() { return static_cast<int>(std::thread::hardware_concurrency()); }
 
 // Spinning saves a wake-up of tens of microseconds, but takes a core from the clients.
-std::chrono::microseconds SpinTime(const runtime::Device& device) {
+std::chrono::microseconds SpinTime(const runtime::Device& device, const EngineOptions& options) {
   const bool has_cores_to_spare = device.spec().family != Family::kCpu && Cores() >= 8;
-  return std::chrono::microseconds(has_cores_to_spare ? 200 : 0);
-}
-
-// One collects jobs, one is on the device, and one delivers results.
-int LaneCount(const runtime::Device& device) {
-  return SpinTime(device).count() > 0 ? std::min(Cores() / 4, 3) : 1;
+  return options.spin.value_or(std::chrono::microseconds(has_cores_to_spare ? 200 : 0));
 }
 
 }  // namespace
@@ -40,9 +35,8 @@ absl::Status Worker::Complete(double estimated_seconds,
 Station::Station(runtime::Device& device, const EngineOptions& options)
     : device(device),
       options_(options),
-      compute_(SpinTime(device)),
-      transfers_(SpinTime(device)),
-      small_jobs_(SpinTime(device)) {}
+      compute_(SpinTime(device, options)),
+      transfers_(SpinTime(device, options)) {}
 
 absl::StatusOr<std::unique_ptr<Station>> Station::Create(runtime::Device& device,
                                                          Watchdog& watchdog,
@@ -62,23 +56,19 @@ absl::StatusOr<std::unique_ptr<Station>> Station::Create(runtime::Device& device
     KILN_ASSIGN_OR_RETURN(Worker* const worker, add_worker());
     self.threads_.emplace_back([&self, worker] { self.RunTransferWorker(*worker); });
   }
-  static const int kLanes = getenv("KILN_X_LANES") ? atoi(getenv("KILN_X_LANES"))
-                            : options.lanes > 0    ? options.lanes
-                                                   : LaneCount(device);
-  for (int i = 0; i < kLanes; ++i) {
-    KILN_ASSIGN_OR_RETURN(Worker* const worker, add_worker());
-    KILN_ASSIGN_OR_RETURN(const auto mailbox,
-                          worker->queue->OpenMailbox(kMailboxBytes, device.shares_mailboxes()));
-    self.threads_.emplace_back(
-        [&self, worker, mailbox] { RunLane(self, self.small_jobs_, *worker, mailbox); });
-  }
+  KILN_ASSIGN_OR_RETURN(Worker* const launching, add_worker());
+  KILN_ASSIGN_OR_RETURN(auto mailbox, launching->queue->OpenMailbox(Lane::kParcels * Parcel::kBytes,
+                                                                    device.shares_mailboxes()));
+  self.lane_ =
+      std::make_unique<Lane>(self, *launching, std::move(mailbox), SpinTime(device, options));
+  self.threads_.emplace_back([&self] { self.lane_->Run(); });
   return station;
 }
 
 Station::~Station() {
   compute_.Close();
   transfers_.Close();
-  small_jobs_.Close();
+  if (lane_) lane_->Close();
 }
 
 void Station::Compute(std::shared_ptr<ComputeTask> task) {
@@ -91,11 +81,7 @@ void Station::Transfer(std::shared_ptr<SteppedOperation> operation) {
   transfers_.Push(share, std::move(operation), kStepSeconds);
 }
 
-void Station::RunSmall(std::shared_ptr<JobOperation> job) {
-  const Share share = job->timeline().share();
-  const double seconds = LaneSeconds(*job);
-  small_jobs_.Push(share, std::move(job), seconds);
-}
+void Station::RunSmall(std::shared_ptr<JobOperation> job) { lane_->Add(std::move(job)); }
 
 void Station::Record(Phase phase, Operation& operation, double seconds) const {
   if (phase != Phase::kQueue) {

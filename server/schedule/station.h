@@ -17,6 +17,7 @@
 namespace kiln::schedule {
 
 class JobOperation;
+class Lane;
 
 // Launches for the compute worker, on operands that are on the device.
 struct ComputeTask {
@@ -57,7 +58,7 @@ class SteppedOperation : public Operation {
 // - one compute worker issues launches on device buffers back to back, a turn at a time;
 // - transfer workers move data, and run jobs on host memory a slice each, so that upload, compute
 //   and download overlap;
-// - lanes run small jobs on host memory, those of one executable in one launch.
+// - the lane runs small jobs on host memory, those of one executable in one launch.
 class Station {
  public:
   static absl::StatusOr<std::unique_ptr<Station>> Create(runtime::Device& device,
@@ -75,24 +76,21 @@ class Station {
 
   runtime::Device& device;
   // Operations between their submission and their end.
-  std::atomic<int64_t> load = 0;
-  std::atomic<int64_t> jobs_coalesced = 0;
+  alignas(64) std::atomic<int64_t> load = 0;
+  alignas(64) std::atomic<int64_t> jobs_coalesced = 0;
   // Slices of jobs on host memory that hold device memory, which others may wait for.
   std::atomic<int> staged_slices = 0;
   std::mutex staging_mutex;
-  // Held by the lane whose jobs are on the device. NVIDIA's driver takes one call at a time, so
-  // lanes that launched side by side would only delay each other.
-  std::mutex launch_mutex;
 
  private:
   Station(runtime::Device& device, const EngineOptions& options);
   void RunTransferWorker(Worker& worker);
 
-  const EngineOptions& options_;
+  alignas(64) const EngineOptions& options_;
   FairQueue<std::shared_ptr<ComputeTask>> compute_;
   FairQueue<std::shared_ptr<SteppedOperation>> transfers_;
-  FairQueue<std::shared_ptr<JobOperation>> small_jobs_;
   std::deque<Worker> workers_;
+  std::unique_ptr<Lane> lane_;
   std::vector<std::jthread> threads_;
 };
 

@@ -58,8 +58,9 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   Quota sessions;
   Quota plans;
   Quota pinned_bytes;
-  Quota operations;
   std::deque<Quota> device_bytes;
+  // Every job changes these four, so they share a cache line.
+  alignas(64) Quota operations;
   std::atomic<int64_t> jobs_completed = 0;
   std::atomic<int64_t> jobs_failed = 0;
   std::atomic<double> device_seconds = 0;

@@ -9,15 +9,16 @@
 #include <system_error>
 
 #include "proto/local/socket.h"
+#include "server/schedule/courier.h"
 #include "server/service/local_connection.h"
 
 namespace kiln::service {
 
 Acceptor::Acceptor(Backend& backend, std::vector<std::unique_ptr<UnixSocket>> sockets, int pollers)
-    : backend_(backend),
-      sockets_(std::move(sockets)),
-      pollers_(sockets_.empty() ? 0 : pollers),
-      stop_(eventfd(0, EFD_CLOEXEC)) {}
+    : backend_(backend), sockets_(std::move(sockets)), stop_(eventfd(0, EFD_CLOEXEC)) {
+  if (sockets_.empty()) return;
+  for (int i = 0; i < pollers; ++i) pollers_.emplace_back(schedule::DeliverSmallJobs);
+}
 
 Acceptor::~Acceptor() {
   StopListening();

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -42,7 +43,7 @@ class Acceptor {
 
   Backend& backend_;
   std::vector<std::unique_ptr<UnixSocket>> sockets_;
-  std::vector<local::Poller> pollers_;
+  std::deque<local::Poller> pollers_;
   size_t accepted_ = 0;
   local::Descriptor stop_;
   std::thread thread_;

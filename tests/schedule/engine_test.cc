@@ -10,6 +10,7 @@
 #include <random>
 #include <thread>
 
+#include "server/schedule/courier.h"
 #include "tests/support/data.h"
 
 namespace kiln::schedule {
@@ -41,7 +42,7 @@ class EngineTest : public ::testing::Test {
     engine = *Engine::Create(
         {.runtime = {.cache_dir = programs / "../test-cache", .device_bytes = kDeviceBytes},
          .quotas = {.pinned_bytes = 8192, .plans = 2, .sessions = 8},
-         .lanes = 2});
+         .spin = std::chrono::microseconds(20)});
   }
   static void TearDownTestSuite() { engine.reset(); }
 
@@ -192,6 +193,28 @@ TEST_F(EngineTest, CoalescedJobsGiveTheBitsOfLoneOnes) {
   for (const Outcome& outcome : outcomes) ASSERT_EQ(outcome.get(), absl::OkStatus());
   EXPECT_EQ(together, alone);
   EXPECT_GT(engine->Stats().jobs_coalesced, before);
+}
+
+TEST_F(EngineTest, PollingThreadsDeliverTheirOwnSmallJobs) {
+  // More than the parcels hold, so that some wait in the backlog.
+  constexpr int kJobs = 300;
+  const auto poll = [&](float step) {
+    std::vector<float> x(kCount, step);
+    std::vector<std::vector<float>> y(kJobs, std::vector<float>(kCount, 1));
+    ASSERT_EQ(Submit(Axpy({MemoryOf(x)}, {MemoryOf(y[0])})).get(), absl::OkStatus());
+    EXPECT_FALSE(DeliverSmallJobs());
+    std::atomic<int> delivered_here = 0;
+    for (int i = 1; i < kJobs; ++i) {
+      session->Submit(Axpy({MemoryOf(x)}, {MemoryOf(y[i])}), {},
+                      [&, self = std::this_thread::get_id()](const absl::Status& status) {
+                        delivered_here += status.ok() && std::this_thread::get_id() == self;
+                      });
+    }
+    while (DeliverSmallJobs()) std::this_thread::yield();
+    EXPECT_EQ(delivered_here, kJobs - 1);
+    EXPECT_EQ(y, std::vector(kJobs, std::vector<float>(kCount, 1 + step)));
+  };
+  const std::array threads = {std::jthread(poll, 1), std::jthread(poll, 2), std::jthread(poll, 3)};
 }
 
 TEST_F(EngineTest, ABatchLargerThanTheDeviceStreamsThroughIt) {
