@@ -89,8 +89,9 @@ void Planner::Add(Pass pass) {
 
 void Planner::Finish() {
   // What the batch shares does not depend on the items.
-  const auto batched = std::ranges::stable_partition(
-      passes_, [](const Pass& pass) { return pass.geometry.extents[0] == 1; });
+  const auto is_shared = [](const Pass& pass) { return pass.geometry.extents[0] == 1; };
+  const std::span batched(std::stable_partition(passes_.begin(), passes_.end(), is_shared),
+                          passes_.end());
   const std::optional<Chain> chain = Chain::Find(batched, type_, recipe_);
   Workspace workspace{.ring_items = chain && !regions_.empty() ? chain->ring_items() : 0};
   int64_t item_bytes = 0;
