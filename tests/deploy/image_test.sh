@@ -22,6 +22,8 @@ fi
 
 daemon=$("${buildah[@]}" from --pull-never localhost/kiln)
 client=$("${buildah[@]}" from --pull-never localhost/kiln)
+# Buildah would mount the image's own volumes over those that are given.
+for container in "$daemon" "$client"; do "${buildah[@]}" config --volume - "$container"; done
 mkdir socket cache files
 chmod 777 files
 folders=(--volume "$work/socket:/run/kiln" --volume "$work/cache:/var/cache/kiln")
