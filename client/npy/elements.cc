@@ -25,27 +25,28 @@ struct Half {
   }
 };
 
-// Calls `visit` with the address of each element, in the order of a dense array.
+// Calls `visit` with each element's index in the file and in a dense array. Fortran order is read
+// in bands of rows, so that both sides use whole cache lines.
 template <typename Visit>
 void ForEachElement(const NpyView& view, Visit visit) {
+  constexpr int64_t kBandRows = 16;
   const int64_t count = std::ssize(view.data) / view.item_bytes;
-  if (count == 0) return;
-  const std::vector<int64_t> shape = view.fortran_order ? view.shape : std::vector{count};
-  std::vector<int64_t> strides;
-  int64_t stride = view.item_bytes;
-  for (const int64_t extent : shape) {
-    strides.push_back(stride);
-    stride *= extent;
+  if (!view.fortran_order || view.shape.size() < 2 || count == 0) {
+    for (int64_t index = 0; index < count; ++index) visit(index, index);
+    return;
   }
-  std::vector<int64_t> index(shape.size());
-  int64_t offset = 0;
-  for (int64_t element = 0; element < count; ++element) {
-    visit(view.data.data() + offset);
-    for (size_t axis = shape.size(); axis-- > 0;) {
-      offset += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      offset -= strides[axis] * shape[axis];
-      index[axis] = 0;
+  const int64_t rows = view.shape[0];
+  const int64_t columns = count / rows;
+  for (int64_t top = 0; top < rows; top += kBandRows) {
+    for (int64_t column = 0; column < columns; ++column) {
+      int64_t line = 0;
+      int64_t rest = column;
+      for (size_t axis = view.shape.size() - 1; axis > 1; rest /= view.shape[axis--]) {
+        line = (line + rest % view.shape[axis]) * view.shape[axis - 1];
+      }
+      for (int64_t row = top; row < std::min(top + kBandRows, rows); ++row) {
+        visit((line + rest) * rows + row, row * columns + column);
+      }
     }
   }
 }
@@ -54,16 +55,16 @@ void ForEachElement(const NpyView& view, Visit visit) {
 template <typename From, typename To>
 void Convert(const NpyView& view, int64_t element_bytes, std::byte* out) {
   const size_t parts = view.item_bytes / sizeof(From);
-  ForEachElement(view, [&](const std::byte* element) {
-    for (size_t part = 0; part < parts; ++part) {
-      std::array<std::byte, sizeof(From)> bytes;
-      std::memcpy(bytes.data(), element + part * sizeof(From), sizeof(From));
-      if (view.big_endian) std::ranges::reverse(bytes);
-      const auto value = static_cast<To>(static_cast<double>(std::bit_cast<From>(bytes)));
-      std::memcpy(out + part * sizeof(To), &value, sizeof(To));
-    }
-    out += element_bytes;
-  });
+  ForEachElement(
+      view, [=, in = view.data.data(), swapped = view.big_endian](int64_t from, int64_t to) {
+        for (size_t part = 0; part < parts; ++part) {
+          std::array<std::byte, sizeof(From)> bytes;
+          std::memcpy(bytes.data(), in + (from * parts + part) * sizeof(From), sizeof(From));
+          if (swapped) std::ranges::reverse(bytes);
+          const auto value = static_cast<To>(static_cast<double>(std::bit_cast<From>(bytes)));
+          std::memcpy(out + to * element_bytes + part * sizeof(To), &value, sizeof(To));
+        }
+      });
 }
 
 template <typename To>

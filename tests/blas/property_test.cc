@@ -1,8 +1,6 @@
 // Every routine against OpenBLAS. KILN_TEST_SCALE above 1 also tries every type on each.
 #include <gmock/gmock.h>
 
-#include <csignal>
-
 #include "tests/blas/trial.h"
 #include "tests/support/daemon.h"
 #include "tests/support/data.h"
@@ -116,10 +114,7 @@ TEST(Blas, SymmetricProductsAgreeOnceTiled) {
   }
 }
 
-TEST(Oclgrind, FindsNoRaceOrOverrun) {
-  Daemon daemon({.wrapper = {"oclgrind", "--data-races"}});
-  const Client client = daemon.Connect();
-  ASSERT_THAT(client.Devices().front().name, testing::HasSubstr("Oclgrind"));
+void TryEachKernel(const Client& client) {
   Draws draws(Seed());
   for (const Routine routine : {kGemv, kGbmv, kHemv, kHbmv, kHpmv, kTpmv, kTrsv, kTbsv, kGerc,
                                 kHpr2, kSwap, kDotc, kNrm2, kIamax, kGeam}) {
@@ -135,9 +130,9 @@ TEST(Oclgrind, FindsNoRaceOrOverrun) {
                                             {.routine = kAsum, .n = 17000}}) {
     EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));
   }
-  daemon.Stop(SIGTERM);
-  EXPECT_THAT(daemon.Log(), testing::Not(testing::ContainsRegex("data race|Invalid |divergence")));
 }
+
+TEST(Oclgrind, FindsNoRaceOrOverrun) { UnderOclgrind(TryEachKernel); }
 
 }  // namespace
 }  // namespace kiln::test

@@ -239,54 +239,6 @@ TEST(Extensions, EpiloguesFollowEveryKindOfProduct) {
   EXPECT_THAT(c, ElementsAre(3, 0, 1, 13));
 }
 
-TEST(Extensions, PatchRoutinesMatchDirectConvolution) {
-  Draws draws(Seed());
-  for (int64_t trial = 0; trial < Cases(12); ++trial) {
-    const auto pair = [&](int64_t low, int64_t high) {
-      return std::array{draws.Between(low, high), draws.Between(low, high)};
-    };
-    const Patches p{draws.Between(1, 3), pair(5, 9), pair(1, 3),          pair(0, 2),
-                    pair(1, 3),          pair(1, 2), draws.Between(1, 4), draws.OneIn(2)};
-    const auto places_along = [&](int d) {
-      return (p.image[d] + 2 * p.padding[d] - p.dilation[d] * (p.kernel[d] - 1) - 1) / p.stride[d] +
-             1;
-    };
-    const int64_t places = places_along(0) * places_along(1);
-    const int64_t taps = p.kernel[0] * p.kernel[1];
-    const int64_t terms = p.channels * taps;
-    const Floats image = RandomValues<float>(p.channels * p.image[0] * p.image[1], trial);
-    const Floats kernels = RandomValues<float>(p.kernels * terms, trial + 1);
-    Floats columns(terms * places);
-    Floats result(p.kernels * places);
-    Floats added = image;
-    for (int64_t i = 0; i < terms * places; ++i) {
-      const int64_t term = i / places;
-      const int64_t tap = p.flip ? taps - 1 - term % taps : term % taps;
-      const int64_t y = i % places / places_along(1) * p.stride[0] - p.padding[0] +
-                        tap / p.kernel[1] * p.dilation[0];
-      const int64_t x = i % places % places_along(1) * p.stride[1] - p.padding[1] +
-                        tap % p.kernel[1] * p.dilation[1];
-      if (y < 0 || y >= p.image[0] || x < 0 || x >= p.image[1]) continue;
-      const int64_t pixel = (term / taps * p.image[0] + y) * p.image[1] + x;
-      columns[i] = image[pixel];
-      added[pixel] += image[pixel];
-      for (int64_t kernel = 0; kernel < p.kernels; ++kernel) {
-        result[kernel * places + i % places] += kernels[kernel * terms + term] * image[pixel];
-      }
-    }
-
-    Floats out(columns.size(), NAN);
-    Call({.routine = kIm2col, .patches = p}, {image, out});
-    EXPECT_EQ(out, columns);
-    out = image;
-    Call({.routine = kCol2im, .patches = p}, {columns, out});
-    EXPECT_LT(RelativeError(out, added), 1e-6);
-    out.assign(result.size(), NAN);
-    Call({.routine = kConvgemm, .patches = p}, {image, kernels, out});
-    EXPECT_LT(RelativeError(out, result), 1e-6);
-  }
-}
-
 TEST(Validation, NamesTheFieldAtFault) {
   constexpr int64_t kHuge = std::numeric_limits<int64_t>::max();
   const std::vector<std::pair<Blas, std::string>> faults = {

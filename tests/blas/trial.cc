@@ -1,13 +1,17 @@
 #include "tests/blas/trial.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 #include <numeric>
 #include <sstream>
 
 #include "kernels/core/types.h"
+#include "tests/support/daemon.h"
 
 namespace kiln::test {
 namespace {
@@ -136,6 +140,15 @@ testing::AssertionResult Compare(const Blas& blas, const std::vector<std::byte>&
 }
 
 }  // namespace
+
+void UnderOclgrind(const std::function<void(const Client&)>& work) {
+  Daemon daemon({.wrapper = {"oclgrind", "--data-races"}});
+  const Client client = daemon.Connect();
+  ASSERT_THAT(client.Devices().front().name, testing::HasSubstr("Oclgrind"));
+  work(client);
+  daemon.Stop(SIGTERM);
+  EXPECT_THAT(daemon.Log(), testing::Not(testing::ContainsRegex("data race|Invalid |divergence")));
+}
 
 std::vector<std::byte> Encode(const Values& values) {
   const int64_t size = SizeOf(values.type);

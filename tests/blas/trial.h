@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <complex>
+#include <functional>
 #include <random>
 #include <string>
 #include <vector>
@@ -57,6 +58,9 @@ void RunReference(const Blas& blas, Item& item);
 // With `plain`, increments are 1 and scalars are not zero.
 testing::AssertionResult AgreesWithReference(const Client& client, Blas blas, Draws& draws,
                                              bool plain = false);
+
+// Runs `work` on a daemon whose device is Oclgrind, and fails the test if that reports a fault.
+void UnderOclgrind(const std::function<void(const Client&)>& work);
 
 std::vector<std::byte> Encode(const Values& values);
 std::vector<Number> Decode(const std::vector<std::byte>& bytes, Type type);

@@ -43,6 +43,11 @@ def test_fft_reads_every_type_and_order(dtype, order):
     assert_close(computed("fft", x), scipy.fft.fft(x.astype(x.dtype.newbyteorder("="))))
 
 
+def test_a_fortran_array_of_many_rows_and_axes():
+    x = np.asfortranarray(random_array((37, 2, 3, 6), complex))
+    assert_close(computed("fft", x), np.fft.fft(x))
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 def test_every_header_version(version):
     x = random_array(6, complex)
