@@ -7,9 +7,19 @@
 namespace kiln::blas {
 namespace {
 
-constexpr int kBlock = 32;
+// a / b, by one correction to a * inverse. Where that does not end in a finite number, it divides.
+// As in the reference, a zero stays one even beside a zero pivot.
+constexpr std::string_view kQuotient = R"(
+T quotient(T a, T b, T inverse) {
+  const T rough = times(a, inverse);
+  const T fine = multiply_add(multiply_add(-rough, b, a), inverse, rough);
+  if (isfinite(real_part(fine) + imaginary_part(fine))) return fine;
+  return equals(a, 0) ? a : divide(a, b);
+})";
+
 // The steps that one work-group solves between two products over the whole device.
-constexpr int64_t kPanel = 256;
+constexpr int kPanel = 256;
+constexpr int kSmallGroup = 64;
 // The steps of a narrow band in one launch, which needs no such products.
 constexpr int64_t kBandPanel = 8192;
 constexpr int64_t kMaxPanels = 512;
@@ -22,10 +32,12 @@ void PlanTrsv(const StoredMatrix& a, bool unit_diagonal, const Operand& x, Recip
   const bool forward = (a.after == 0) == a.lines_are_rows;
   const bool narrow = reach <= kPanel;
   const int64_t panel =
-      std::max(narrow ? kBandPanel : kPanel, RoundUp(CeilDiv(n, kMaxPanels), kBlock));
-  const int block = std::min(kBlock, GroupSize(recipe.device()));
-  // More work-items only help with the terms before a block, and a batch has better uses for them.
-  const int group = n <= block && recipe.job().batch > 1 ? block : GroupSize(recipe.device());
+      std::max<int64_t>(narrow ? kBandPanel : kPanel, RoundUp(CeilDiv(n, kMaxPanels), kPanel));
+  const DeviceSpec& device = recipe.device();
+  // A smaller group meets its barriers sooner, and leaves room for more items of a batch.
+  const int group = std::min(GroupSize(device), reach < kSmallGroup ? kSmallGroup : kPanel);
+  const int64_t ahead =
+      device.family == Family::kCpu ? 1 : 128 / std::max<int64_t>(SizeOf(x.type), 8);
   const auto rows_of = [&](int64_t begin, int64_t end) {
     return forward ? Range{begin, end} : Range{n - end, n - begin};
   };
@@ -44,7 +56,8 @@ void PlanTrsv(const StoredMatrix& a, bool unit_diagonal, const Operand& x, Recip
     }
     BlasKernel kernel(recipe, "trsv", x.type);
     kernel.Define("GROUP", group);
-    kernel.Define("BLOCK", block);
+    kernel.Define("AHEAD", std::min<int64_t>(ahead, group));
+    kernel.Include(kQuotient);
     kernel.Matrix("a", a);
     kernel.Vector("x", x, Access::kReadWrite, /*exclusive=*/false);
     kernel.Long("n", n);

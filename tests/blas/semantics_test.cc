@@ -89,6 +89,22 @@ TEST(Traps, SolvesReadOnlyTheirTriangle) {
   }
 }
 
+TEST(Level2, SolvesDivideByAnyPivot) {
+  const auto solved = [](float pivot, float value) {
+    const Floats a{pivot};
+    Floats x{value};
+    Call({.routine = kTrsv, .n = 1}, {a, x});
+    return x[0];
+  };
+  for (int pivot = 1; pivot < 100; ++pivot) EXPECT_EQ(solved(pivot, 7 * pivot), 7);
+  EXPECT_EQ(solved(0x1p-140F, 0x3p-140F), 3);
+  EXPECT_EQ(solved(0x3p126F, 0x3p125F), 0.5);
+  EXPECT_EQ(solved(INFINITY, 1), 0);
+  EXPECT_EQ(solved(2, INFINITY), INFINITY);
+  EXPECT_EQ(solved(0, 1), INFINITY);
+  EXPECT_EQ(solved(0, 0), 0);
+}
+
 // Substitution bounds each row's residual by n eps |a| |x|, however ill-conditioned a is.
 TEST(Traps, SolvesAreAsStableAsSubstitution) {
   constexpr int64_t kN = 300;

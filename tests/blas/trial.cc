@@ -145,8 +145,8 @@ void UnderOclgrind(const std::function<void(const Client&)>& work) {
   Daemon daemon({.wrapper = {"oclgrind", "--data-races"}});
   const Client client = daemon.Connect();
   ASSERT_THAT(client.Devices().front().name, testing::HasSubstr("Oclgrind"));
-  work(client);
-  daemon.Stop(SIGTERM);
+  EXPECT_NO_THROW(work(client));
+  EXPECT_EQ(daemon.Stop(SIGTERM), 0) << daemon.Log();
   EXPECT_THAT(daemon.Log(), testing::Not(testing::ContainsRegex("data race|Invalid |divergence")));
 }
 
