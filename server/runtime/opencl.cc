@@ -1,5 +1,7 @@
 #include "server/runtime/opencl.h"
 
+#include <mutex>
+
 namespace kiln::runtime {
 
 absl::Status ToStatus(cl_int code, std::string_view action) {
@@ -22,6 +24,9 @@ absl::Status Build(const Context& context, cl::Program& program, const std::stri
 
 absl::StatusOr<cl::Program> LoadBinary(const Context& context, std::string_view binary,
                                        const std::string& options) {
+  // Oclgrind crashes if two threads load at once, and other drivers take turns anyway.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   cl_int code = CL_SUCCESS;
   cl::Program program(context.context, {context.device},
                       cl::Program::Binaries{{binary.begin(), binary.end()}}, nullptr, &code);
