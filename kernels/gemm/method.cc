@@ -11,8 +11,8 @@
 namespace kiln::gemm {
 namespace {
 
-constexpr double kSumPartsMicroseconds = 3.5;
-constexpr double kPartialSumBytesPerMicrosecond = 2.7e6;
+constexpr double kSumPartsMicroseconds = 4;
+constexpr double kPartialSumBytesPerMicrosecond = 2.4e6;
 constexpr double kMemoryBytesPerMicrosecond = 2.6e6;
 constexpr int64_t kShortestPart = 64;
 
@@ -27,15 +27,39 @@ int64_t PartLength(const Product& product, const Method& method, int64_t parts) 
   return RoundUp(CeilDiv(product.k(), parts), method.tile.k);
 }
 
+// The share of a rows x columns matrix whose blocks of height x width meet these diagonals.
+double ShareOfBlocks(Diagonals diagonals, int64_t rows, int64_t columns, int height, int width) {
+  if (!diagonals.IsBounded()) return 1;
+  const int64_t across = CeilDiv(columns, width);
+  int64_t blocks = 0;
+  for (int64_t top = 0; top < rows; top += height) {
+    blocks += CeilDiv(std::clamp<int64_t>(top + height + diagonals.high, 0, columns), width) -
+              std::clamp<int64_t>(top + diagonals.low, 0, columns) / width;
+  }
+  return static_cast<double>(blocks) / static_cast<double>(CeilDiv(rows, height) * across);
+}
+
+// How many whole tiles the busiest compute unit gets.
+double TilesPerUnit(const Product& product, TileSize tile, double copies,
+                    const DeviceSpec& device) {
+  const double stored = ShareOfBlocks(product.c_stored, product.m(), product.n(), tile.m, tile.n);
+  const double mean = std::round(static_cast<double>(tile.CountIn(product)) * stored) * copies /
+                      device.compute_units;
+  const double nonzero =
+      ShareOfBlocks(product.a_nonzero, product.m(), product.k(), tile.m, tile.k) *
+      ShareOfBlocks(product.b_nonzero.Transposed(), product.n(), product.k(), tile.n, tile.k);
+  // Short tiles fill the gaps that long ones leave.
+  return nonzero < 1 ? std::max(1.0, mean * nonzero) : std::ceil(mean);
+}
+
 Candidate Estimate(const Product& product, const Method& method, int64_t parts,
                    const RecipeBuilder& recipe) {
   const int64_t length = PartLength(product, method, parts);
   parts = CeilDiv(product.k(), length);
   const Cost& cost = method.cost;
   const auto copies = static_cast<double>(recipe.job().batch * parts);
-  const double tiles = static_cast<double>(method.tile.CountIn(product)) * copies;
   const auto steps = static_cast<double>(CeilDiv(length, method.tile.k));
-  const double per_unit = std::ceil(tiles * product.Density() / recipe.device().compute_units);
+  const double per_unit = TilesPerUnit(product, method.tile, copies, recipe.device());
   const double load = per_unit * (steps * cost.step_load + cost.tile_load);
   const double latency =
       std::ceil(per_unit / cost.resident) * (steps * cost.step_latency + cost.tile_latency);
@@ -110,6 +134,11 @@ double Overlapped(std::initializer_list<double> times) {
 
 double MemoryMicroseconds(double bytes_per_item, const RecipeBuilder& recipe) {
   return bytes_per_item * static_cast<double>(recipe.job().batch) / kMemoryBytesPerMicrosecond;
+}
+
+double StoreMicroseconds(const Product& product, TileSize tile, int warps) {
+  const auto size = static_cast<double>(SizeOf(product.c.type));
+  return tile.MeanRows(product) * tile.MeanColumns(product) * (size + 2.4) / 45e3 + 0.008 * warps;
 }
 
 void PlanBestMethod(const Product& product, Workspace& workspace) {

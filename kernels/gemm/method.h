@@ -16,6 +16,9 @@ double Overlapped(std::initializer_list<double> times);
 // The time for which the batch's bytes occupy the device's memory.
 double MemoryMicroseconds(double bytes_per_item, const RecipeBuilder& recipe);
 
+// The time for which the store of one tile by this many warps occupies a compute unit.
+double StoreMicroseconds(const Product& product, TileSize tile, int warps);
+
 // A model of a kernel's time, fitted to an H100. It only has to rank the methods.
 struct Cost {
   // Work-groups that one compute unit holds at once.

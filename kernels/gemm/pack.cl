@@ -22,6 +22,10 @@ for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_b
 
   const int source_line = of_a ? line : line / REALS;
   const long first_term = (long)chunk * (8 / REALS);
+  // No product fetches a triangular factor's panels that hold only zeros.
+  const long tile_lines = of_a ? TILE_M : WIDTH / REALS, panel_terms = CHUNKS * 8 / REALS;
+  const long diagonal = (first_term & -panel_terms) - (source_line & -tile_lines);
+  if (diagonal + panel_terms <= (of_a ? a_low : -b_high) || diagonal - tile_lines >= (of_a ? a_high : -b_low)) continue;
   const int terms = source_line < (of_a ? m : n) ? clamp(k - first_term, 0L, 8L) : 0;
   global const element* from = (of_a ? a + A_START(item) : b + B_START(item)) +
                                source_line * line_stride + first_term * term_stride;

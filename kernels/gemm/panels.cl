@@ -20,7 +20,14 @@ typedef struct {
   long copy_stride, panel_stride;
   // What is left of the factor's rows or columns.
   int width_left;
+  // In a shifted panel: the shift of this work-item's lines, and of the one whose end it copies.
+  int shift, end_shift;
+  global const element* next_end;
 } Source;
+
+// Lines that are not aligned can still be copied in vectors, from the boundary before each. They then
+// lie this many elements late in the panel, and end in one more vector.
+INLINE int shift_of(global const element* start) { return (uint)(ulong)start % 16 / ELEMENT_BYTES; }
 
 // This work-item's first copy, as {line, position in the line}.
 INLINE int2 first_copy(const int width, const bool by_terms, const int vector) {
@@ -29,23 +36,38 @@ INLINE int2 first_copy(const int width, const bool by_terms, const int vector) {
 }
 
 INLINE Source open_source(global const element* first, long width_stride, long term_stride, int width_left,
-                          const int width, const bool by_terms, const int vector, const bool is_dense) {
+                          const int width, const bool by_terms, const int vector, const bool is_shifted,
+                          const bool is_dense) {
   const long line_stride = by_terms ? width_stride : term_stride;
   const long element_stride = is_dense ? 1 : by_terms ? term_stride : width_stride;
   const int2 place = first_copy(width, by_terms, vector);
-  const Source source = {first + place.x * line_stride + place.y * element_stride,
+  Source source = {first + place.x * line_stride + place.y * element_stride,
                          LINES_AT_ONCE(width, by_terms, vector) * line_stride,
-                         TILE_K * (by_terms ? element_stride : line_stride), width_left};
+                         TILE_K * (by_terms ? element_stride : line_stride), width_left, 0, 0, 0};
+  if (is_shifted) {
+    source.shift = shift_of(source.next);
+    source.next -= source.shift;
+    source.next_end = first + (uint)get_local_id(0) * line_stride + LENGTH(width, by_terms);
+    source.end_shift = shift_of(source.next_end);
+    source.next_end -= source.end_shift;
+  }
   return source;
 }
 
 // Starts to fill a panel, with zeros past the factor's edges. Elements in `held` wait for finish_panel.
 INLINE void start_panel(local element* panel, element* held, Source* source, int terms_left,
-                        const int width, const bool by_terms, const int vector) {
+                        const int width, const bool by_terms, const int vector, const bool is_shifted) {
+  const int length = by_terms ? terms_left : source->width_left, lines = by_terms ? source->width_left : terms_left;
+  const int thread = get_local_id(0);
+  if (is_shifted && thread < LINES(width, by_terms)) {
+    const int rest = thread < lines ? clamp(length - LENGTH(width, by_terms) + source->end_shift, 0, source->end_shift) : 0;
+    copy_async(panel + thread * PITCH(width, by_terms) + LENGTH(width, by_terms), source->next_end, 16, rest * ELEMENT_BYTES);
+    source->next_end += source->panel_stride;
+  }
   const int2 first = first_copy(width, by_terms, vector);
   if (width * TILE_K / vector < THREADS && first.x >= LINES(width, by_terms)) return;
-  const int valid = min((by_terms ? terms_left : source->width_left) - first.y, vector);
-  int lines_left = valid > 0 ? (by_terms ? source->width_left : terms_left) - first.x : 0;
+  const int valid = min(length - first.y + source->shift, vector);
+  int lines_left = valid > 0 ? lines - first.x : 0;
   local element* to = panel + first.x * PITCH(width, by_terms) + first.y;
   global const element* from = source->next;
   // Hidden from the compiler, which would keep each copy's address and test in registers of their own.
@@ -67,7 +89,7 @@ INLINE void start_panel(local element* panel, element* held, Source* source, int
 }
 
 INLINE void finish_panel(local element* panel, const element* held, const int width,
-                         const bool by_terms, const int vector) {
+                         const bool by_terms, const int vector, const bool is_shifted) {
   if (!IS_HELD(vector)) return;
   const int2 first = first_copy(width, by_terms, vector);
   UNROLLED(e, COPIES(width, vector)) {

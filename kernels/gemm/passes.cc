@@ -33,11 +33,16 @@ Operand ExpandByRows(const Operand& matrix, Type type, Workspace::Use use, Works
   const Structure& structure = matrix.structure;
   const Diagonals stored =
       structure.kind == Kind::kGeneral ? Diagonals{} : Diagonals::Of(structure.triangle);
-  const int threads = workspace.device().family == Family::kCpu ? 1 : GroupSize(workspace.device());
+  const int threads =
+      workspace.device().family == Family::kCpu ? 1 : std::min(128, GroupSize(workspace.device()));
   emit::KernelBuilder kernel(workspace.recipe(), fmt::format("gemm_expand_{}", NameOf(type)));
   DeclareValues(kernel, type);
   kernel.Define("SIDE", kSide);
   kernel.Define("THREADS", threads);
+  kernel.Define("PASSES_AT_ONCE", threads == 1 ? 1 : 8);
+  kernel.Define("REACH", kFarthestReach);
+  DeclareDivisor(kernel, "squares", CeilDiv(rows, kSide) * CeilDiv(columns, kSide));
+  DeclareDivisor(kernel, "squares_across", CeilDiv(columns, kSide));
   DeclareMatrix(kernel, "source", matrix, Access::kRead, type);
   DeclareMatrix(kernel, "copy", copy, Access::kWrite, type);
   kernel.Long("rows", rows);

@@ -5,7 +5,8 @@
 
 namespace kiln::gemm {
 
-// A general matrix of `type` in scratch, with aligned rows, that has the values of `matrix`.
+// A general matrix of `type` in scratch, with aligned rows, that has the values of `matrix`. A
+// triangular one has its zeros only within kFarthestReach of the diagonal.
 Operand PlanExpansion(const Operand& matrix, Type type, Workspace::Use use, Workspace& workspace);
 
 // Stores the product's c, with the sum of `parts` dense m x n matrices in place of a * b. With no

@@ -11,7 +11,9 @@ namespace kiln::gemm {
 namespace {
 
 constexpr int kCpuVectorBytes = 64;
-constexpr int kCpuStripRows = 6;
+constexpr int kCpuTileRows = 96;
+// They fill the registers of AVX2, of AVX-512 and of NEON.
+constexpr std::array kCpuStripRows = {6, 12, 4};
 
 // A work-item's share of a tile is rows x columns.
 struct TiledShape {
@@ -29,21 +31,21 @@ constexpr std::array<TiledShape, 6> kTiledShapes = {{{{128, 128, 8}, 8, 8},
                                                      {{16, 64, 16}, 2, 4},
                                                      {{16, 16, 16}, 2, 2}}};
 
-Method CpuMethod(Type type) {
+Method CpuMethod(Type type, int strip_rows) {
   const Type real = RealOf(ComputeTypeOf(type));
-  const TileSize tile{16 * kCpuStripRows, static_cast<int>(512 / SizeOf(ComputeTypeOf(type))), 64};
+  const TileSize tile{kCpuTileRows, static_cast<int>(512 / SizeOf(ComputeTypeOf(type))), 64};
   const auto plan = [=](const Product& product, Workspace& workspace) {
     emit::KernelBuilder kernel = StartProductKernel("cpu", product, tile, workspace.recipe());
     DeclareFactors(kernel, product);
     const int64_t width = kCpuVectorBytes / SizeOf(real);
-    kernel.Define("STRIP", kCpuStripRows);
+    kernel.Define("STRIP", strip_rows);
     kernel.Define("VECTOR_WIDTH", width);
     kernel.Define("VECTOR", fmt::format("{}{}", emit::ValueName(real), width));
     WriteBody(kernel, cl_text::cpu_product);
     kernel.Launch({.groups_per_unit = tile.CountIn(product)});
   };
   // A step is far slower than this, but so is the launch that parts of k would add.
-  return {"cpu", tile, {.step_load = 0.05}, plan};
+  return {fmt::format("cpu{}", strip_rows), tile, {.step_load = 0.05}, plan};
 }
 
 Method TiledMethod(const TiledShape& shape, Type type) {
@@ -87,7 +89,8 @@ void AddPortableMethods(const Product& product, const RecipeBuilder& recipe,
       methods.push_back(TiledMethod(shape, product.type()));
     }
   }
-  if (methods.empty()) methods.push_back(CpuMethod(product.type()));
+  if (!methods.empty()) return;
+  for (const int rows : kCpuStripRows) methods.push_back(CpuMethod(product.type(), rows));
 }
 
 }  // namespace kiln::gemm

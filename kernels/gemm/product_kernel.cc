@@ -54,23 +54,22 @@ void DeclareTiles(emit::KernelBuilder& kernel, const Product& product, TileSize 
   kernel.Define("TILE_N", tile.n);
   kernel.Define("TILE_K", tile.k);
   kernel.Long("k", product.k());
+  const bool on_cpu = kernel.recipe().device().family == Family::kCpu;
   const int64_t rows = CeilDiv(product.m(), tile.m);
   const int64_t columns = CeilDiv(product.n(), tile.n);
   // Tiles that run together lie in a band of this many rows, and so share factors in the cache.
-  const int64_t band = tile.n > tile.m ? 16 : 8;
+  // Under a triangular b the columns differ in length, and the long ones must all start early.
+  const int64_t band = product.b_nonzero.IsBounded() && !on_cpu ? 64 : tile.n > tile.m ? 16 : 8;
   kernel.Define("BAND_ROWS", band);
   kernel.Int("tile_rows", static_cast<int32_t>(rows));
   kernel.Int("tile_columns", static_cast<int32_t>(columns));
   DeclareDivisor(kernel, "tiles_per_item", rows * columns * product.parts);
   DeclareDivisor(kernel, "tiles_per_part", rows * columns);
-  DeclareDivisor(kernel, "tiles_per_band", band * columns);
+  DeclareDivisor(kernel, "tiles_per_band", std::min(band, rows) * columns);
   DeclareDivisor(kernel, "last_band_rows", (rows - 1) % band + 1);
   kernel.Include(cl_text::find_tile);
   kernel.Long("part_length", product.part_length);
-  kernel.Long("a_low", product.a_nonzero.low);
-  kernel.Long("a_high", product.a_nonzero.high);
-  kernel.Long("b_low", product.b_nonzero.low);
-  kernel.Long("b_high", product.b_nonzero.high);
+  DeclareNonzeroDiagonals(kernel, product);
   kernel.Batch();
   kernel.body().Text(R"(const Tiling tiling = {
     tile_rows, tile_columns, tiles_per_item, tiles_per_part, tiles_per_band, last_band_rows,
@@ -144,6 +143,13 @@ void DeclareFactors(emit::KernelBuilder& kernel, const Product& product) {
   };
   declare("a", product.a);
   declare("b", product.b);
+}
+
+void DeclareNonzeroDiagonals(emit::KernelBuilder& kernel, const Product& product) {
+  kernel.Long("a_low", product.a_nonzero.low);
+  kernel.Long("a_high", product.a_nonzero.high);
+  kernel.Long("b_low", product.b_nonzero.low);
+  kernel.Long("b_high", product.b_nonzero.high);
 }
 
 void DeclareOutput(emit::KernelBuilder& kernel, const Product& product) {

@@ -10,6 +10,9 @@
 
 namespace kiln::gemm {
 
+// Bounds the width of any tile plus its terms, and so how far past a diagonal a kernel reads.
+inline constexpr int kFarthestReach = 320;
+
 struct TileSize {
   int m = 1;
   int n = 1;
@@ -36,6 +39,9 @@ void DeclareMatrix(emit::KernelBuilder& kernel, const std::string& name, const O
 // Declares a and b as matrices. `a_sign` and `b_sign` are -1 for a conjugated factor, else 1, and
 // A_FACTOR(index) and B_FACTOR(index) apply them, so that conjugation needs no kernel of its own.
 void DeclareFactors(emit::KernelBuilder& kernel, const Product& product);
+
+// `a_low`, `a_high`, `b_low` and `b_high`.
+void DeclareNonzeroDiagonals(emit::KernelBuilder& kernel, const Product& product);
 
 // All that store_sums.cl needs.
 void DeclareOutput(emit::KernelBuilder& kernel, const Product& product);

@@ -104,8 +104,15 @@ void PlanStaged(const Product& product, const StagedShape& shape, const SplitFla
   kernel.Define("STAGES", shape.stages);
   kernel.Define("A_BY_TERMS", a.by_terms);
   kernel.Define("B_BY_TERMS", b.by_terms);
-  kernel.Define("A_VECTOR", a.vector);
-  kernel.Define("B_VECTOR", b.vector);
+  const auto define_copies = [&](const std::string& name, const FactorForm& form) {
+    const int64_t size = SizeOf(product.type());
+    const bool is_shifted = getenv("SHIFT") && (atoi(getenv("SHIFT")) == 1 || form.by_terms) &&
+                            form.dense && form.vector == 1 && (size == 4 || size == 8);
+    kernel.Define(name + "_VECTOR", is_shifted ? kVectorBytes / size : form.vector);
+    kernel.Define(name + "_IS_SHIFTED", is_shifted);
+  };
+  define_copies("A", a);
+  define_copies("B", b);
   kernel.Define("ARE_LINES_DENSE", a.dense && b.dense);
   kernel.Include(cl_text::panels);
   Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
@@ -143,7 +150,7 @@ Cost TileCost(const Product& product, TileSize tile, int warps, double issue) {
       (IsComplex(product.type()) ? 4.0 : 1.0) * tile.m * tile.n * tile.k / TensorRate(product);
   const double step = Overlapped({arithmetic, issue, (rows + columns) * tile.k * size / 52e3});
   return {.step_load = step,
-          .tile_load = rows * columns * (size + 1) / 42e3 + 0.008 * warps,
+          .tile_load = StoreMicroseconds(product, tile, warps),
           .step_latency = 0.64 * step * std::max(1, 4 / warps)};
 }
 
@@ -153,13 +160,13 @@ Method StagedMethod(const Product& product, const StagedShape& shape, const Reci
   const int a_vector = FactorForm::Of(product.a, recipe).vector;
   const int b_vector = FactorForm::Of(product.b.Transposed(), recipe).vector;
   const int warps = shape.threads() / 32;
-  const double fragments = warps * (shape.warp_m + shape.warp_n) * size * 2.7e-6;
+  const double fragments = warps * (shape.warp_m + shape.warp_n) * size * 3e-6;
   const double copies = (1.0 * tile.m / a_vector + 1.0 * tile.n / b_vector) * 6.2e-5 +
                         (tile.m + tile.n) * size * 6e-7;
   Cost cost = TileCost(product, tile, warps, (fragments + copies) * tile.k + 0.0014 * warps);
   cost.resident = std::min<int>(65536 / (shape.registers * shape.threads()),
                                 recipe.device().local_bytes / LocalBytes(shape, product.type()));
-  cost.step_latency += IsNarrow(product) ? 0.11 : 0.06;
+  cost.step_latency += IsNarrow(product) ? 0.16 : 0.09;
   cost.tile_latency = 1.1 + shape.warp_m * shape.warp_n * 1e-3;
   return {fmt::format("mma{}x{}x{}k{}", tile.m, tile.n, tile.k, shape.mma_k), tile, cost,
           [shape](const Product& part, Workspace& workspace) {

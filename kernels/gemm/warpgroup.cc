@@ -16,7 +16,7 @@ namespace kiln::gemm {
 namespace {
 
 // With fewer terms, the plain kernel's rounding errors can stay below those of the split.
-constexpr int64_t kFewestSplitTerms = 64;
+constexpr int64_t kFewestSplitTerms = 128;
 constexpr int64_t kMostPackedBytes = int64_t{1} << 31;
 constexpr int64_t kMostPackGroups = 2048;
 constexpr int64_t kTensorMapBytes = 128;
@@ -34,6 +34,7 @@ struct WarpgroupShape {
   int threads() const { return 2 * rows + 32; }
   int64_t PanelBytes(int lines) const { return int64_t{2} * planes * terms * lines; }
   int64_t StageBytes() const { return PanelBytes(rows + width); }
+  double MultiplyAdds() const { return (planes > 1 ? 6.0 : 1.0) * rows * width * terms; }
   int Resident() const { return rows == 128 ? 1 : 2; }
   TileSize TileOf(Type type) const {
     const int reals = IsComplex(type) ? 2 : 1;
@@ -54,10 +55,9 @@ struct FusedShape {
 };
 
 constexpr FusedShape kFusedShapes[] = {
-    {{128, 128, 2, 3, 32}, 255}, {{128, 64, 2, 3, 32}, 128}, {{128, 32, 2, 3, 32}, 128},
-    {{64, 128, 2, 3, 32}, 255},  {{64, 64, 2, 3, 32}, 168},  {{128, 128, 2, 1, 32}, 128},
-    {{128, 64, 2, 1, 64}, 128},  {{128, 32, 2, 1, 32}, 64},  {{128, 16, 2, 1, 64}, 80},
-    {{64, 128, 2, 1, 32}, 168},  {{64, 64, 2, 1, 32}, 96},   {{64, 32, 2, 1, 64}, 96}};
+    {{128, 128, 2, 3, 32}, 255}, {{128, 64, 2, 3, 32}, 128},  {{64, 128, 2, 3, 32}, 255},
+    {{64, 64, 2, 3, 32}, 168},   {{128, 128, 2, 1, 32}, 128}, {{128, 64, 2, 1, 64}, 128},
+    {{64, 128, 2, 1, 32}, 168},  {{64, 64, 2, 1, 32}, 96},    {{64, 32, 2, 1, 64}, 96}};
 
 // The panels of one item.
 struct Panels {
@@ -66,6 +66,8 @@ struct Panels {
   int64_t steps = 0;
   int64_t a_bytes = 0;
   int64_t b_bytes = 0;
+  // As in SYRK: a's panels are those of b too.
+  bool are_shared = false;
 
   Panels(const Product& product, const WarpgroupShape& shape) {
     const TileSize tile = shape.TileOf(product.type());
@@ -73,6 +75,11 @@ struct Panels {
     b_tiles = CeilDiv(product.n(), tile.n);
     steps = CeilDiv(product.k(), tile.k);
     a_bytes = a_tiles * steps * shape.PanelBytes(shape.rows);
+    const Operand& a = product.a;
+    const Operand b = product.b.Transposed();
+    are_shared = !IsComplex(a.type) && shape.rows == shape.width && a.memory == b.memory &&
+                 a.layout == b.layout && a.distance == b.distance;
+    if (are_shared) b_tiles = 0;
     b_bytes = b_tiles * steps * shape.PanelBytes(shape.width);
   }
 };
@@ -105,15 +112,17 @@ Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspac
   const Panels panels(product, shape);
   const int64_t units = (panels.a_bytes + panels.b_bytes) / (shape.planes * 4096);
   const int64_t groups = RoundUp(CeilDiv(units, CeilDiv(units, kMostPackGroups)), 16);
+  const Memory a = workspace.Reserve(Use::kPackedA, {.bytes_per_item = panels.a_bytes});
   const Packed packed{
-      workspace.Reserve(Use::kPackedA, {.bytes_per_item = panels.a_bytes}),
-      workspace.Reserve(Use::kPackedB, {.bytes_per_item = panels.b_bytes}),
+      a,
+      panels.are_shared ? a : workspace.Reserve(Use::kPackedB, {.bytes_per_item = panels.b_bytes}),
       {workspace.Reserve(Use::kFlags, {.bytes_per_item = groups}), static_cast<int>(groups)}};
   emit::KernelBuilder kernel(workspace.recipe(),
                              fmt::format("gemm_pack_{}", NameOf(product.type())));
   DeclareValues(kernel, product.type());
   DeclareShape(kernel, shape);
   DeclareFactors(kernel, product);
+  DeclareNonzeroDiagonals(kernel, product);
   DeclarePanels(kernel, packed, panels, Access::kWrite);
   kernel.Include(fmt::format("typedef {} element;", emit::StorageName(product.type())));
   kernel.Pointer("flags", packed.flags.memory, Type::kF32, Access::kWrite);
@@ -201,14 +210,17 @@ void PlanFused(const Product& product, const FusedShape& fused, RecipeBuilder& r
 Method FusedMethod(const Product& product, const FusedShape& fused) {
   const WarpgroupShape& shape = fused.panels;
   const TileSize tile = shape.TileOf(product.type());
-  const double arithmetic =
-      (shape.planes > 1 ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms / 3000e3;
-  const double loads = (tile.m + tile.n) * tile.k * (shape.planes > 1 ? 7e-5 : 4e-5);
+  const auto size = static_cast<double>(SizeOf(product.type()));
+  const double rows = tile.MeanRows(product);
+  const double columns = tile.MeanColumns(product);
+  // Loads and wgmma take turns at local memory.
+  const double step = shape.MultiplyAdds() / 5200e3 +
+                      (2.5e-5 * (tile.m + tile.n) + 3e-6 * (rows + columns)) * tile.k * size;
   const Cost cost{.resident = 32768 / (fused.registers * shape.rows),
-                  .step_load = std::hypot(arithmetic, loads),
-                  .tile_load = static_cast<double>(tile.m * tile.n * SizeOf(product.c.type)) / 30e3,
-                  .step_latency = 0.6,
-                  .tile_latency = 2.5};
+                  .step_load = step,
+                  .tile_load = StoreMicroseconds(product, tile, shape.rows / 16),
+                  .step_latency = 0.56 + 0.36 * step,
+                  .tile_latency = 0.9 + 0.004 * tile.n};
   return {fmt::format("fused{}x{}x{}", tile.m, tile.n, tile.k), tile, cost,
           [fused](const Product& part, Workspace& workspace) {
             PlanFused(part, fused, workspace.recipe());
@@ -230,19 +242,19 @@ Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
                        const RecipeBuilder& recipe) {
   const bool split = shape.planes > 1;
   const TileSize tile = shape.TileOf(product.type());
-  const double arithmetic = (split ? 6.0 : 1.0) * shape.rows * shape.width * shape.terms / 3650e3;
-  const double traffic = static_cast<double>(shape.StageBytes()) / 104e3;
+  const double arithmetic = shape.MultiplyAdds() / 3450e3;
+  const double traffic = static_cast<double>(shape.StageBytes()) / 100e3;
   Cost cost{.resident = shape.Resident(),
-            .step_load = std::max(arithmetic, traffic),
-            .tile_load = static_cast<double>(tile.m * tile.n * (SizeOf(product.c.type) + 4)) / 40e3,
+            .step_load = Overlapped({arithmetic, traffic}),
+            .tile_load = static_cast<double>(tile.m * tile.n * (SizeOf(product.c.type) + 4)) / 38e3,
             .step_latency = 0.13,
             .tile_latency = 0.5,
             .extra = 2};
   if (!shape.by_tensor_maps) {
     const Panels panels(product, shape);
     const int64_t read = (product.m() + product.n()) * product.k() * SizeOf(product.type());
-    cost.extra = (split ? 7 : 2) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
-                                       static_cast<double>(recipe.job().batch) / 2.25e6;
+    cost.extra = (split ? 6.7 : 2.3) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
+                                           static_cast<double>(recipe.job().batch) / 2.6e6;
   }
   return {fmt::format("{}{}x{}",
                       split                  ? "split"
@@ -272,13 +284,11 @@ void AddWarpgroupMethods(const Product& product, const RecipeBuilder& recipe,
   };
   const bool is_narrow = SizeOf(product.type()) == 2;
   if (IsSmall(product, recipe) ||
-      (!is_narrow && (IsDouble(product.type()) ||
-                      product.k() < kFewestSplitTerms * (getenv("KILN_FUSED") ? 1 : 2)))) {
+      (!is_narrow && (IsDouble(product.type()) || product.k() < kFewestSplitTerms))) {
     return;
   }
   for (const FusedShape& shape : kFusedShapes) {
-    if (getenv("KILN_FUSED") && (shape.panels.planes == 1) == is_narrow)
-      methods.push_back(FusedMethod(product, shape));
+    if ((shape.panels.planes == 1) == is_narrow) methods.push_back(FusedMethod(product, shape));
   }
   if (is_narrow) {
     const bool by_tensor_maps = device.Has(kTensorMap) && SuitsTensorMap(product.a, recipe) &&

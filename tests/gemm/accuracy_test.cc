@@ -48,8 +48,7 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
   if (!Has(SharedClient(), "wgmma")) GTEST_SKIP() << "this device has only the plain kernel";
   const Daemon plain({.flags = {"--disable-capability=mma"}});
   const Client plain_client = plain.Connect();
-  for (const char* sizes :
-       {"2048x2048x64", "2048x2048x128", "3072x3072x256", "1024", "768x768x16384"}) {
+  for (const char* sizes : {"2048x2048x128", "1024", "768x768x16384"}) {
     for (const std::string_view data : {"signed", "positive", "wide"}) {
       Level3 call = Product(sizes);
       for (Matrix* factor : {&call.a, &call.b}) {

@@ -28,7 +28,10 @@ constexpr Path kPaths[] = {
     {"hgemm 1501x1403x1301 tn", "gemm_wgmma_f16"},
     {"bgemm 1208x1112x1000 nt", "gemm_wgmma_mapped_bf16"},
     {"hgemm 520x408x512 x8 tn", "gemm_wgmma_mapped_f16"},
-    {"hgemm 61x59x250 x200 nn", "gemm_mma_f16"},
+    {"hgemm 383x15x433 x50 nn", "gemm_mma_f16"},
+    {"bgemm 301x203x251 x16 nt", "gemm_wgmma_fused_bf16"},
+    {"sgemm 1837x99x2693 tn", "gemm_wgmma_fused_f32"},
+    {"cgemm 113x1589x1545 nc", "gemm_wgmma_fused_c64"},
     {"sgemm 701x903x90 tt", "gemm_mma_f32"},
     {"dgemm 1001x802x303 nn", "gemm_mma_f64"},
     {"zgemm 501x402x203 nc", "gemm_mma_c128"},
@@ -130,7 +133,6 @@ TEST(PortableTest, OclgrindFindsNoFault) {
 
 // The tuner compares each variant with the default, which is checked here.
 TEST(VariantsTest, NoneIsRejected) {
-  if (SharedClient().Devices().at(0).family == "cpu") GTEST_SKIP() << "a CPU has one variant";
   const TemporaryFolder cache;
   const Daemon daemon({.flags = {"--cache-dir=" + cache.path().string()}});
   const Client client = daemon.Connect();
