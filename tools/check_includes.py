@@ -60,7 +60,9 @@ def faults_of(path: Path) -> list[str]:
 
 def main() -> int:
     tops = {folder.split("/")[0] for folder in USES}
-    files = [path for top in tops for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cc")]
+    files = [
+        path for top in tops for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cc")
+    ]
     faults = [fault for path in sorted(files) for fault in faults_of(path)]
     print("\n".join(faults) or f"includes: {len(files)} files run one way")
     return 1 if faults else 0

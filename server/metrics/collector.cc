@@ -13,7 +13,6 @@ using prometheus::ClientMetric;
 using prometheus::MetricFamily;
 using prometheus::MetricType;
 using schedule::Phase;
-using schedule::TenantStats;
 using Labels = std::vector<ClientMetric::Label>;
 
 constexpr auto kCounter = MetricType::Counter;
@@ -38,7 +37,7 @@ void AddTimings(const Timings& timings, Families& out) {
                                     {Phase::kTransfer, "transfer"},
                                     {Phase::kCompute, "compute"},
                                     {Phase::kCompile, "compile"}}) {
-    const Timings::Histogram& from = timings.Of(phase);
+    const auto from = timings.Of(phase);
     ClientMetric::Histogram to = {.sample_sum = from.nanoseconds * 1e-9};
     for (size_t i = 0; i < from.counts.size(); ++i) {
       to.sample_count += from.counts[i];
@@ -50,21 +49,20 @@ void AddTimings(const Timings& timings, Families& out) {
   }
 }
 
-void AddTenants(const TenantStats& total, const std::map<std::string, TenantStats>& tenants,
-                Families& out) {
+void AddTenants(const Usage& total, const std::map<std::string, Usage>& tenants, Families& out) {
   const auto add = [&](auto field, const std::string& name, MetricType type,
                        const std::string& help) {
     out.Begin("kiln_" + name, type, help + ".").Add(total.*field);
     out.Begin("kiln_tenant_" + name, type, help + ", by tenant.");
     for (const auto& [tenant, stats] : tenants) out.Add(stats.*field, {{"tenant", tenant}});
   };
-  add(&TenantStats::sessions, "sessions", kGauge, "Open sessions");
-  add(&TenantStats::buffer_bytes, "buffer_bytes", kGauge, "Device memory held by sessions");
-  add(&TenantStats::pinned_bytes, "pinned_bytes", kGauge, "Pinned host memory");
-  add(&TenantStats::queued_operations, "queued_operations", kGauge, "Operations not yet done");
-  add(&TenantStats::jobs_completed, "jobs_completed_total", kCounter, "Jobs that succeeded");
-  add(&TenantStats::jobs_failed, "jobs_failed_total", kCounter, "Jobs that failed");
-  add(&TenantStats::device_seconds, "device_seconds_total", kCounter, "Device time used");
+  add(&Usage::sessions, "sessions", kGauge, "Open sessions");
+  add(&Usage::buffer_bytes, "buffer_bytes", kGauge, "Device memory held by sessions");
+  add(&Usage::pinned_bytes, "pinned_bytes", kGauge, "Pinned host memory");
+  add(&Usage::queued_operations, "queued_operations", kGauge, "Operations not yet done");
+  add(&Usage::jobs_completed, "jobs_completed_total", kCounter, "Jobs that succeeded");
+  add(&Usage::jobs_failed, "jobs_failed_total", kCounter, "Jobs that failed");
+  add(&Usage::device_seconds, "device_seconds_total", kCounter, "Device time used");
 }
 
 void AddDevices(const std::vector<DeviceSpec>& devices, const std::vector<int64_t>& used,
@@ -98,14 +96,14 @@ Collector::Tenants Collector::Labelled(const Tenants& tenants) const {
   }
   for (const auto& [tenant, now] : tenants) {
     const bool own_label = by_label_.contains(tenant) || by_label_.size() < kMaxTenantLabels;
-    TenantStats& sum = by_label_[own_label ? tenant : "other"];
-    const TenantStats& before = last_scrape_[tenant];
+    Usage& sum = by_label_[own_label ? tenant : "other"];
+    const Usage& before = last_scrape_[tenant];
     const auto add_growth = [&, &now = now](auto field) {
       sum.*field += now.*field >= before.*field ? now.*field - before.*field : now.*field;
     };
-    add_growth(&TenantStats::jobs_completed);
-    add_growth(&TenantStats::jobs_failed);
-    add_growth(&TenantStats::device_seconds);
+    add_growth(&Usage::jobs_completed);
+    add_growth(&Usage::jobs_failed);
+    add_growth(&Usage::device_seconds);
     sum.sessions += now.sessions;
     sum.buffer_bytes += now.buffer_bytes;
     sum.pinned_bytes += now.pinned_bytes;
@@ -117,7 +115,7 @@ Collector::Tenants Collector::Labelled(const Tenants& tenants) const {
 
 std::vector<MetricFamily> Collector::Collect() const {
   const std::lock_guard lock(mutex_);
-  const schedule::EngineStats stats = sources_.stats();
+  const DaemonStatus stats = sources_.stats();
   Families out;
   out.Begin("kiln_serving", kGauge, "1 while the daemon reports itself healthy.")
       .Add(sources_.serving() ? 1 : 0);

@@ -19,7 +19,7 @@ class Collector : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
-  using Tenants = std::map<std::string, schedule::TenantStats>;
+  using Tenants = std::map<std::string, Usage>;
 
   // By label. Counters never fall, even when the engine forgets a tenant.
   Tenants Labelled(const Tenants& tenants) const;

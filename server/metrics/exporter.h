@@ -24,7 +24,7 @@ inline constexpr size_t kMaxTenantLabels = 64;
 // Read at each scrape, on the exporter's thread. All of it must outlive the exporter.
 struct Sources {
   const Timings* timings = nullptr;
-  std::function<schedule::EngineStats()> stats;
+  std::function<DaemonStatus()> stats;
   // What the health service answers.
   std::function<bool()> serving;
   std::vector<DeviceSpec> devices;

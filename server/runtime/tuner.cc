@@ -15,7 +15,7 @@ namespace kiln::runtime {
 namespace {
 
 using Baked = absl::StatusOr<std::shared_ptr<const Executable>>;
-using Report = std::function<bool(const VariantTiming&)>;
+using Report = std::function<bool(const TuningStep&)>;
 
 // A variant displaces the default only by more than the timing's noise.
 constexpr double kNoise = 0.01;
@@ -50,18 +50,18 @@ absl::StatusOr<double> CheckAndTime(Trial& trial, const Baked& variant, double b
 
 absl::Status Settle(Device& device, Trial& trial, const Choice& choice,
                     const std::vector<Baked>& variants, const Report& report) {
-  VariantTiming winner{.milliseconds = INFINITY, .winner = true};
+  TuningStep winner{.milliseconds = INFINITY, .winner = true};
   const int total = static_cast<int>(variants.size());
   for (int i = 0; i < total; ++i) {
     const absl::StatusOr<double> seconds =
         CheckAndTime(trial, variants[i], winner.milliseconds / 1e3);
     if (absl::IsUnavailable(seconds.status())) return seconds.status();
-    const VariantTiming timing{.choice = choice.key,
-                               .variant = choice.variants[i],
-                               .milliseconds = seconds.value_or(0) * 1e3,
-                               .fault = std::string(seconds.status().message()),
-                               .done = i + 1,
-                               .total = total};
+    const TuningStep timing{.choice = choice.key,
+                            .variant = choice.variants[i],
+                            .milliseconds = seconds.value_or(0) * 1e3,
+                            .fault = std::string(seconds.status().message()),
+                            .done = i + 1,
+                            .total = total};
     if (!report(timing)) return absl::CancelledError("tuning was stopped");
     const double margin = winner.done == 1 ? kNoise : 0;
     if (seconds.ok() && timing.milliseconds < winner.milliseconds * (1 - margin)) winner = timing;

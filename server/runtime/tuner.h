@@ -9,7 +9,7 @@
 #include "kernels/core/recipe.h"
 #include "kernels/core/status.h"
 #include "kiln/problem.h"
-#include "server/runtime/variant_timing.h"
+#include "kiln/reports.h"
 
 namespace kiln::runtime {
 
@@ -25,6 +25,6 @@ struct TuningJob {
 // Settles the job's choices one after another, each with the winners so far. A variant whose result
 // differs from the portable kernels' is rejected. It stops if `report` returns false.
 absl::Status Tune(Device& device, const TuningJob& job,
-                  const std::function<bool(const VariantTiming&)>& report);
+                  const std::function<bool(const TuningStep&)>& report);
 
 }  // namespace kiln::runtime

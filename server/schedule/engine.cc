@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kRememberedTenants = 1024;
 
-void Accumulate(const TenantStats& part, TenantStats& total) {
+void Accumulate(const Usage& part, Usage& total) {
   total.sessions += part.sessions;
   total.buffer_bytes += part.buffer_bytes;
   total.pinned_bytes += part.pinned_bytes;
@@ -46,7 +46,7 @@ struct Engine::State {
   Facilities facilities;
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<Tenant>> tenants;
-  TenantStats forgotten;
+  Usage forgotten;
 };
 
 Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -85,12 +85,12 @@ std::shared_ptr<Session> Engine::OpenTransientSession(const std::string& tenant)
   return MakeSession(state_->facilities, state_->TenantNamed(tenant), {});
 }
 
-EngineStats Engine::Stats() const {
+DaemonStatus Engine::Stats() const {
   const Facilities& facilities = state_->facilities;
-  EngineStats stats{.kernels_compiled = facilities.store.compiled(),
-                    .memory_cache_hits = facilities.plans.hits(),
-                    .disk_cache_hits = facilities.store.disk_hits(),
-                    .memory_cache_bytes = facilities.plans.bytes()};
+  DaemonStatus stats{.kernels_compiled = facilities.store.compiled(),
+                     .memory_cache_hits = facilities.plans.hits(),
+                     .disk_cache_hits = facilities.store.disk_hits(),
+                     .memory_cache_bytes = facilities.plans.bytes()};
   for (const auto& station : facilities.stations) {
     stats.jobs_coalesced += station->jobs_coalesced;
     stats.device_bytes.push_back(station->device.pool().allocated_bytes());

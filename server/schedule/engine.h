@@ -16,29 +16,6 @@
 
 namespace kiln::schedule {
 
-struct TenantStats {
-  int64_t sessions = 0;
-  int64_t buffer_bytes = 0;
-  int64_t pinned_bytes = 0;
-  int64_t queued_operations = 0;
-  int64_t jobs_completed = 0;
-  int64_t jobs_failed = 0;
-  double device_seconds = 0;
-};
-
-struct EngineStats {
-  TenantStats total;
-  // Those with a session, and a bounded number of recent ones.
-  std::map<std::string, TenantStats> tenants;
-  int64_t kernels_compiled = 0;
-  int64_t memory_cache_hits = 0;
-  int64_t disk_cache_hits = 0;
-  int64_t memory_cache_bytes = 0;
-  int64_t jobs_coalesced = 0;
-  // Allocated on each device, pooled memory included.
-  std::vector<int64_t> device_bytes;
-};
-
 // Thread-safe. It must outlive its sessions.
 class Engine {
  public:
@@ -57,7 +34,9 @@ class Engine {
   // For calls that bring all their data. It is cheap, and not counted as a session.
   std::shared_ptr<Session> OpenTransientSession(const std::string& tenant);
 
-  EngineStats Stats() const;
+  // With the tenants that have a session, and a bounded number of recent ones. The caller fills in
+  // the fields about itself and the process.
+  DaemonStatus Stats() const;
   // Forgets compiled kernels, and tuning if asked, in memory and on disk.
   void ClearCache(bool tuning);
 

@@ -121,8 +121,7 @@ class EngineSession : public Session {
     return pinned;
   }
 
-  absl::Status Tune(const Job& job,
-                    const std::function<bool(const VariantTiming&)>& report) override {
+  absl::Status Tune(const Job& job, const std::function<bool(const TuningStep&)>& report) override {
     KILN_RETURN_IF_ERROR(facilities_.Health());
     KILN_ASSIGN_OR_RETURN(const int device, facilities_.ChooseDevice(job.device.value_or(0)));
     KILN_ASSIGN_OR_RETURN(const JobClass job_class, ClassOf({}, job.batch, job.scalars));

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "kernels/core/recipe.h"
-#include "server/runtime/variant_timing.h"
+#include "kiln/reports.h"
 
 namespace kiln::schedule {
 
@@ -85,7 +85,5 @@ struct JobDescription {
   // Launches, kernel sources and choices.
   std::shared_ptr<const Recipe> recipe;
 };
-
-using runtime::VariantTiming;
 
 }  // namespace kiln::schedule

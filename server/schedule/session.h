@@ -48,7 +48,7 @@ class Session {
   // Times the variants of a job's choices on random data, and stores the winners. It blocks, and
   // stops if `report` returns false. The job's operands are ignored.
   virtual absl::Status Tune(const Job& job,
-                            const std::function<bool(const VariantTiming&)>& report) = 0;
+                            const std::function<bool(const TuningStep&)>& report) = 0;
 };
 
 }  // namespace kiln::schedule

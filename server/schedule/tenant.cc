@@ -69,13 +69,13 @@ void Tenant::BakeNext(runtime::ElasticPool& pool) {
   waiting_bakes_.pop_front();
 }
 
-TenantStats Tenant::Stats() const {
-  TenantStats stats{.sessions = sessions.used(),
-                    .pinned_bytes = pinned_bytes.used(),
-                    .queued_operations = operations.used(),
-                    .jobs_completed = jobs_completed,
-                    .jobs_failed = jobs_failed,
-                    .device_seconds = device_seconds};
+Usage Tenant::Stats() const {
+  Usage stats{.sessions = sessions.used(),
+              .pinned_bytes = pinned_bytes.used(),
+              .queued_operations = operations.used(),
+              .jobs_completed = jobs_completed,
+              .jobs_failed = jobs_failed,
+              .device_seconds = device_seconds};
   for (const Quota& device : device_bytes) stats.buffer_bytes += device.used();
   return stats;
 }

@@ -52,7 +52,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
 
   // Runs `bake` in the pool, but no more of them at a time than the quota allows.
   void Bake(runtime::ElasticPool& pool, std::function<void()> bake);
-  TenantStats Stats() const;
+  Usage Stats() const;
 
   const double weight;
   Quota sessions;

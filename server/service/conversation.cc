@@ -173,7 +173,7 @@ absl::Status Conversation::RunSlowTask(const v1::Request& request, schedule::Ses
                     *response.mutable_description());
   }
   KILN_ASSIGN_OR_RETURN(const auto job, ReadJob(backend_.engine(), request.tune().job()));
-  return session.Tune(job, [&](const schedule::VariantTiming& timing) {
+  return session.Tune(job, [&](const TuningStep& timing) {
     Reply step(task.id);
     step.response.set_more(true);
     ToWire(timing, *step.response.mutable_timing());

@@ -9,7 +9,7 @@
 namespace kiln::service {
 namespace {
 
-void ToWire(const schedule::TenantStats& stats, v1::Usage& usage) {
+void ToWire(const Usage& stats, v1::Usage& usage) {
   usage.set_sessions(stats.sessions);
   usage.set_buffer_bytes(stats.buffer_bytes);
   usage.set_pinned_bytes(stats.pinned_bytes);
@@ -106,7 +106,7 @@ absl::Status ReportStatus(Backend& backend, const auth::Identity& caller,
   if (backend.health == Health::kStarting)
     return absl::UnavailableError("the daemon is not ready yet");
 
-  const schedule::EngineStats stats = backend.engine().Stats();
+  const DaemonStatus stats = backend.engine().Stats();
   status.set_version(KILN_VERSION);
   status.set_uptime_seconds(
       std::chrono::duration<double>(std::chrono::steady_clock::now() - backend.started).count());
@@ -152,7 +152,7 @@ absl::Status Describe(schedule::Engine& engine, schedule::Session& session,
   return absl::OkStatus();
 }
 
-void ToWire(const schedule::VariantTiming& timing, v1::VariantTiming& message) {
+void ToWire(const TuningStep& timing, v1::VariantTiming& message) {
   message.set_choice(timing.choice);
   message.set_variant(timing.variant);
   message.set_milliseconds(timing.milliseconds);

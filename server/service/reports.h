@@ -13,6 +13,6 @@ void ListDevices(const schedule::Engine& engine, v1::DeviceList& list);
 absl::Status ReportStatus(Backend& backend, const auth::Identity& caller, v1::DaemonStatus& status);
 absl::Status Describe(schedule::Engine& engine, schedule::Session& session,
                       const v1::DescribeRequest& request, v1::Description& description);
-void ToWire(const schedule::VariantTiming& timing, v1::VariantTiming& message);
+void ToWire(const TuningStep& timing, v1::VariantTiming& message);
 
 }  // namespace kiln::service

@@ -18,7 +18,7 @@ class MetricsTest : public testing::Test {
     }
   }
   Timings timings_;
-  schedule::EngineStats stats_;
+  DaemonStatus stats_;
   Collector collector_{MakeSources()};
 };
 
