@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <memory>
 #include <stdexcept>
 
 #include "client/cli/array_file.h"
@@ -61,7 +62,10 @@ void RunToFile(const Client& client, const FileOptions& files, FileJob job) {
   Shape shape = job.batch_shape;
   const Shape& item_shape = job.item_shape ? *job.item_shape : result.shape;
   shape.insert(shape.end(), item_shape.begin(), item_shape.end());
-  std::vector<std::byte> data(CountOf(shape) * SizeOf(result.type));
+  // Left untouched, so that the threads that fill it share the page faults.
+  const size_t bytes = CountOf(shape) * SizeOf(result.type);
+  const auto memory = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  const std::span data(memory.get(), bytes);
 
   if (!data.empty()) {
     ProgressLine line(files.progress);

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <future>
 #include <limits>
 #include <stdexcept>
+#include <thread>
 
 #include "client/npy/npy.h"
 
@@ -25,30 +27,46 @@ struct Half {
   }
 };
 
-// Calls `visit` with each element's index in the file and in a dense array. Fortran order is read
-// in bands of rows, so that both sides use whole cache lines.
+// In a Fortran-ordered array: which run along the first axis holds this column of a dense one.
+int64_t RunOf(const std::vector<int64_t>& shape, int64_t column) {
+  int64_t run = 0;
+  for (size_t axis = shape.size() - 1; axis > 1; column /= shape[axis--]) {
+    run = (run + column % shape[axis]) * shape[axis - 1];
+  }
+  return run + column;
+}
+
+// Calls `visit`, on several threads, with each element's index in the file and in a dense array.
+// Fortran order is read in bands of rows, so that both sides use whole cache lines.
 template <typename Visit>
 void ForEachElement(const NpyView& view, Visit visit) {
   constexpr int64_t kBandRows = 16;
+  constexpr int64_t kElementsPerThread = 1 << 18;
   const int64_t count = std::ssize(view.data) / view.item_bytes;
-  if (!view.fortran_order || view.shape.size() < 2 || count == 0) {
-    for (int64_t index = 0; index < count; ++index) visit(index, index);
-    return;
-  }
-  const int64_t rows = view.shape[0];
+  if (count == 0) return;
+  const int64_t rows = view.fortran_order && view.shape.size() > 1 ? view.shape[0] : 1;
   const int64_t columns = count / rows;
-  for (int64_t top = 0; top < rows; top += kBandRows) {
-    for (int64_t column = 0; column < columns; ++column) {
-      int64_t line = 0;
-      int64_t rest = column;
-      for (size_t axis = view.shape.size() - 1; axis > 1; rest /= view.shape[axis--]) {
-        line = (line + rest % view.shape[axis]) * view.shape[axis - 1];
-      }
-      for (int64_t row = top; row < std::min(top + kBandRows, rows); ++row) {
-        visit((line + rest) * rows + row, row * columns + column);
+  const bool reordered = view.fortran_order && view.shape.size() > 2;
+  // A step is one column of one band.
+  const auto take_steps = [=, &view](int64_t begin, int64_t end) {
+    for (int64_t band = begin / columns; band * columns < end; ++band) {
+      const int64_t bottom = std::min((band + 1) * kBandRows, rows);
+      for (int64_t column = std::max<int64_t>(begin - band * columns, 0);
+           column < std::min(end - band * columns, columns); ++column) {
+        const int64_t run = reordered ? RunOf(view.shape, column) : column;
+        for (int64_t row = band * kBandRows; row < bottom; ++row)
+          visit(run * rows + row, row * columns + column);
       }
     }
-  }
+  };
+  const int64_t steps = (rows + kBandRows - 1) / kBandRows * columns;
+  static const int64_t cores = std::thread::hardware_concurrency();
+  const int64_t threads = std::clamp<int64_t>(cores, 1, count / kElementsPerThread + 1);
+  std::vector<std::future<void>> others;
+  for (int64_t i = 1; i < threads; ++i)
+    others.push_back(std::async(take_steps, steps * i / threads, steps * (i + 1) / threads));
+  take_steps(0, steps / threads);
+  for (std::future<void>& other : others) other.get();
 }
 
 // From and To are the types of one part of an element. Imaginary parts start as zero.

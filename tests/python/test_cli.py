@@ -44,7 +44,7 @@ def test_fft_reads_every_type_and_order(dtype, order):
 
 
 def test_a_fortran_array_of_many_rows_and_axes():
-    x = np.asfortranarray(random_array((37, 2, 3, 6), complex))
+    x = np.asfortranarray(random_array((37, 500, 3, 6), complex))
     assert_close(computed("fft", x), np.fft.fft(x))
 
 

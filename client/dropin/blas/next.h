@@ -20,6 +20,10 @@ class Symbol {
   // The function of this name in the next BLAS, or null.
   void* Next() { return searched_.load(std::memory_order_acquire) ? next_.load() : Search(); }
 
+  // Set once it is known that every call goes to the next BLAS, so that none need be looked at.
+  bool passes_all() const { return passes_all_.load(std::memory_order_relaxed); }
+  void PassAll() { passes_all_.store(true, std::memory_order_relaxed); }
+
   // Fortran takes the lengths of its flags after all else. C ignores them.
   template <typename Result, typename... Parameters>
   Result CallNext(Parameters... parameters) {
@@ -34,6 +38,7 @@ class Symbol {
   std::span<const char* const> parameters_;
   std::atomic<void*> next_ = nullptr;
   std::atomic<bool> searched_ = false;
+  std::atomic<bool> passes_all_ = false;
 };
 
 // Writes a line to stderr, under the library's name.

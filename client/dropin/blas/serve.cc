@@ -22,10 +22,9 @@ Mode ReadMode() {
   Stop("KILN_OFFLOAD must be auto, all or none, not '" + text + "'");
 }
 
-// 0 below level 3, where the host is done before the operands could be copied.
+// Of a routine of level 3.
 double Flops(const Blas& blas) {
   using enum Routine;
-  if (blas.routine > kTrsm) return 0;
   const auto m = static_cast<double>(blas.m);
   const auto n = static_cast<double>(blas.n);
   const auto k = static_cast<double>(blas.k);
@@ -74,7 +73,12 @@ bool Serve(const routines::Arguments& arguments, Symbol& symbol,
            HostStopwatch& stopwatch) noexcept {
   static const Mode mode = ReadMode();
   const bool optional = mode != Mode::kAll && symbol.Next() != nullptr;
-  if (optional && (mode == Mode::kNone || Flops(arguments.blas) < kLeastFlops)) return false;
+  // Below level 3, the host is done before the operands could be copied.
+  if (optional && (mode == Mode::kNone || LevelOf(arguments.blas.routine) < 3)) {
+    symbol.PassAll();
+    return false;
+  }
+  if (optional && Flops(arguments.blas) < kLeastFlops) return false;
   try {
     return Offload(arguments, symbol, optional, stopwatch);
   } catch (const std::exception& error) {

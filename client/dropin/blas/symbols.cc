@@ -116,6 +116,7 @@ Result Dispatch(Arguments& arguments, Symbol& symbol, int first_index, Parameter
   KILN_API Result symbol(KILN_EACH(KILN_PARAMETER, (Interface, T, R), __VA_ARGS__)) {             \
     static constexpr const char* kNames[] = {KILN_EACH(KILN_QUOTED_NAME, (), __VA_ARGS__)};       \
     static constinit Symbol self(#symbol, kNames);                                                \
+    if (self.passes_all()) return self.CallNext<Result>(KILN_EACH(KILN_NAME, (), __VA_ARGS__));   \
     Arguments arguments(Routine::routine, TypeOf<T>());                                           \
     KILN_READ(__VA_ARGS__);                                                                       \
     return Dispatch<Result>(arguments, self, first_index, KILN_EACH(KILN_NAME, (), __VA_ARGS__)); \
