@@ -16,37 +16,50 @@ namespace {
 
 constexpr size_t kMaxLinks = 4;
 constexpr int kMaxResident = 8;
+// For each byte of scratch: the cache writes part of it back to memory, though it is dead.
+constexpr double kRingCost = 0.2;
 #define kRoundBytes \
   int64_t { Knob("round", 512 << 10) }
 
 }  // namespace
 
-bool Chain::Suits(int64_t item_bytes, const RecipeBuilder& recipe) {
+bool Chain::Suits(int64_t item_bytes, size_t passes, const RecipeBuilder& recipe) {
   const DeviceSpec& device = recipe.device();
+  if (passes < 2 || passes > kMaxLinks) return false;
   if (Knob("chain") == 3) return true;
-  return Knob("chain", 1) && device.Has(Capability::kPtx) && item_bytes <= device.cache_bytes / 3 &&
+  return Knob("chain", 1) && device.Has(Capability::kPtx) &&
+         item_bytes <= device.cache_bytes / 3 / static_cast<int64_t>(passes - 1) &&
          item_bytes * recipe.job().batch >= device.cache_bytes;
 }
 
-std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe) {
-  if (passes.size() < 2 || passes.size() > kMaxLinks) return {};
+std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type,
+                                 int64_t scratch_item_bytes, RecipeBuilder& recipe) {
+  int64_t item_bytes = 0;
+  for (const Pass& pass : passes) {
+    if (pass.batch_first) return {};
+    item_bytes = std::max(item_bytes, ItemSize(pass.geometry.extents) * SizeOf(type));
+  }
+  if (!Suits(item_bytes, passes.size(), recipe)) return {};
   Chain chain;
   chain.type_ = type;
-  int64_t item_bytes = 0;
   double separate_cost = 0;
   for (const Pass& pass : passes) {
-    TileSpace space(pass.geometry, type);
+    TileSpace space(pass.geometry, type, recipe);
     space.chained = false;
     separate_cost += RankTilings(space, recipe.device(), false).front().cost;
     space.chained = true;
     chain.links_.push_back({&pass, std::move(space)});
-    item_bytes = std::max(item_bytes, ItemSize(pass.geometry.extents) * SizeOf(type));
   }
-  if (!Suits(item_bytes, recipe)) return {};
-  const double cost = chain.ChooseTilings(recipe.device());
-  if (cost == kImpossible || (cost > separate_cost && Knob("chain") < 2)) return {};
+  const double cost =
+      chain.ChooseTilings(recipe.device()) + kRingCost * static_cast<double>(scratch_item_bytes);
+  if (cost == kImpossible) return {};
   chain.Schedule(item_bytes, recipe.device());
-  if (!Suits(chain.unit_items_ * item_bytes, recipe)) return {};
+  if (!Suits(chain.unit_items_ * item_bytes, passes.size(), recipe)) return {};
+  std::string key = "fft chain";
+  for (const Link& link : chain.links_) key += ", " + link.space.Key();
+  std::vector<std::string> variants = {"chained", "separate"};
+  if (cost > separate_cost && Knob("chain") < 2) std::swap(variants[0], variants[1]);
+  if (variants[recipe.Choose(key, variants)] == "separate") return {};
   return chain;
 }
 
@@ -150,7 +163,7 @@ void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
     code.Open(fmt::format("if ({} < (int){})",
                           (code.Quotient(number, grid.groups_per_unit) * grid.work_per_unit).Text(),
                           batch));
-    code.traffic() = {.last_load = i == 0, .last_store = i + 1 == count, .chained = true};
+    code.traffic() = {.last_load = i == 0, .last_store = i + 1 == count};
     writers[i].Write(number);
     code.Close();
     if (i + 1 < count || workspace.ring_items > 0)

@@ -18,9 +18,10 @@ namespace kiln::fft {
 class Chain {
  public:
   // Whether the job is too large for the cache, and an item small enough.
-  static bool Suits(int64_t item_bytes, const RecipeBuilder& recipe);
+  static bool Suits(int64_t item_bytes, size_t passes, const RecipeBuilder& recipe);
   // Empty where separate kernels are faster. The passes must outlive the chain.
-  static std::optional<Chain> Find(std::span<const Pass> passes, Type type, RecipeBuilder& recipe);
+  static std::optional<Chain> Find(std::span<const Pass> passes, Type type,
+                                   int64_t scratch_item_bytes, RecipeBuilder& recipe);
 
   // How many items are under way at a time.
   int64_t ring_items() const { return ring_units_ * unit_items_; }

@@ -170,9 +170,9 @@ std::string Code::Factor(double value) {
 
 const emit::OperandAccess& Code::Access(std::string_view stem, const Operand& operand,
                                         kiln::Access access, bool exclusive) {
-  std::string key = fmt::format(
-      "{} {} {} {} {} {}", static_cast<int>(operand.memory.kind), operand.memory.index,
-      NameOf(operand.type), operand.layout.offset, operand.distance, static_cast<int>(access));
+  std::string key = fmt::format("{} {} {} {} {} {}", static_cast<int>(operand.memory.kind),
+                                operand.memory.index, NameOf(operand.type), operand.layout.offset,
+                                operand.distance, static_cast<int>(access));
   for (const Axis& axis : operand.layout.axes) key += fmt::format(" {}", axis.stride);
   if (const auto found = operands_.find(key); found != operands_.end()) return found->second;
   Operand placed = operand;

@@ -31,7 +31,6 @@ struct Traffic {
   // The data will not be used again, so the cache should drop it first.
   bool last_load = false;
   bool last_store = false;
-  bool chained = false;
 };
 
 // Kernels name their types `real` and `real2`.

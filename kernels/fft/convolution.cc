@@ -59,10 +59,12 @@ PointMap Window(int axis, Range range) {
 // that each fit one work-group. Two blocks of a real signal make one complex block.
 bool CutIntoBlocks(Planner& planner, Task& task, int64_t taps, Range kept, bool real) {
   const int axis = task.axes[0];
-  const int64_t block = std::min<int64_t>(
-      std::max<int64_t>(std::bit_ceil(static_cast<uint64_t>(6 * taps)), 256),
-      std::bit_floor(static_cast<uint64_t>(TileCapacity(planner.device(), planner.type()) / 3)));
-  if (2 * taps > block || task.extents[axis] <= 2 * block) return false;
+  const auto largest = static_cast<int64_t>(
+      std::bit_floor<uint64_t>(TileCapacity(planner.device(), planner.type())));
+  // Blocks that fill a compute unit are slower, so only long filters get them.
+  const int64_t block = std::min(std::max<int64_t>(std::bit_ceil<uint64_t>(6 * taps), 256),
+                                 6 * taps > largest ? largest : largest / 2);
+  if (4 * taps > 3 * block || task.extents[axis] <= 2 * block) return false;
   const int64_t hop = block - taps + 1;
   std::vector<AxisPart> parts = SameAxes(task.extents.size());
   parts.push_back({axis, hop});

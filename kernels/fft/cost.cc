@@ -38,14 +38,20 @@ class Model {
       out_share_ *= 1.0 * axis.out_filled / axis.extent;
     }
     for (size_t i = 0; i < tiling.stages.size(); ++i) Count(i);
+    if (space.scarce_items == 0) return;
+    const double tiles = space.scarce_items * item_bytes_ / space.element_bytes / elements_;
+    const double each = std::ceil(tiles / space.compute_units);
+    groups_ = std::min(groups_, each);
+    idleness_ = each * space.compute_units / tiles;
+    launch_ = kLaunchCost / space.scarce_items;
   }
 
   double Cost() const {
     const double memory = (Memory(Side::kIn) + Memory(Side::kOut)) / 2;
-    const double core = Norm(Exchange(), Issue(), 3) * (1 + P(itight, 0.945) * RegisterShortage());
-    const double power = P(pw, 1.15);
+    const double core = Norm(Exchange(), Issue(), 3) * (1 + P(itight, 0.404) * RegisterShortage());
+    const double power = P(pw, 1.18);
     const double rest = Norm(Norm(InFlight(), core, power), Latency(memory, core), power);
-    return item_bytes_ * Norm(memory, rest, P(pm, 3.34));
+    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, P(pm, 3.88));
   }
 
  private:
@@ -58,9 +64,9 @@ class Model {
     const auto later = std::span(tiling_.stages).subspan(index + 1);
     const double twiddles = std::ranges::count(later, axis, &Stage::axis) > 0 ? 1 - 1.0 / radix : 0;
     const double instructions = repeats * radix * (ButterflyCost(radix) + 6 * twiddles + 3);
-    arithmetic_ += share * (ButterflyCost(radix) + P(itw, 4.13) * twiddles);
+    arithmetic_ += share * (ButterflyCost(radix) + P(itw, 5.85) * twiddles);
     // Few radices but multiples of 8 can be padded free of bank conflicts.
-    if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : P(codd, 2.67));
+    if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : 2);
     serial_instructions_ += rounds * instructions;
     code_instructions_ += (rounds * radix <= kMaxUnrolled ? rounds : 1) * instructions;
     rounds_ += repeats * rounds;
@@ -73,7 +79,7 @@ class Model {
              space_.axes[space_.order(either)[0]].stride(either) < space_.element_bytes;
     };
     const bool halved = !space_.has_epilogue && (narrow(Side::kIn) || narrow(Side::kOut));
-    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? P(half, 0.518) : 1);
+    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? P(half, 0.498) : 1);
   }
 
   // How many pieces a warp's access falls into, for each byte.
@@ -96,18 +102,18 @@ class Model {
     const double torn = Overhang(lanes, kSectorBytes) * Pieces(lanes);
     if (space_.chained) {
       return Share(side) *
-             (P(h0, 0.65) +
-              (P(htr, 14.0) + P(hfar, 20.0) * far + P(hsec, 0.6) * overhang) / runs.length +
-              (side == Side::kOut ? P(htorn, 0.4) * torn : 0));
+             (P(hbig, 0.0426) * item_bytes_ / 0x1p24 + P(h0, 0.614) +
+              (P(htr, 8.42) + P(hfar, 106.0) * far + P(hsec, 3.12) * overhang) / runs.length +
+              (side == Side::kOut ? P(htorn, 1.47) * torn : 0));
     }
     if (side == Side::kIn) {
-      return Share(side) * (1 + (P(tri, 8.23) + P(midi, 5.39) * apart + P(fari, 20.4) * far +
-                                 P(tseci, 0.426) * overhang) /
+      return Share(side) * (1 + (P(tri, 7.76) + P(midi, 5.01) * apart + P(fari, 38.9) * far +
+                                 P(tseci, 0.876) * overhang) /
                                     runs.length);
     }
-    return Share(side) * (1 + P(seco, 0.487) * torn +
-                          (P(tro, 4.53) + P(mido, 2.92) * apart + P(faro, 28.5) * far +
-                           (P(tseco, 1.2) + P(xo, 2.12) * apart) * overhang) /
+    return Share(side) * (1 + P(seco, 0.484) * torn +
+                          (P(tro, 5.2) + P(mido, 1.79) * apart + P(faro, 2.01) * far +
+                           (P(tseco, 1.74) + P(xo, 2.26) * apart) * overhang) /
                               runs.length);
   }
 
@@ -120,31 +126,30 @@ class Model {
                           CeilDiv(tiling_.groups * LocalBytes(space_, tiling_), 1024));
     const Runs runs = TileRuns(space_, tiling_, Side::kIn);
     const Runs lanes = LaneRuns(space_, tiling_, Side::kIn);
-    const double lines = 1 + P(flyl, 0.925) * Overhang(runs, kLineBytes) / runs.length +
-                         P(flys, 0.157) * Overhang(lanes, kLineBytes) * Pieces(lanes) +
-                         P(flyw, 0.0408) * space_.in_work;
-    return P(fly, 8.49) * Share(Side::kIn) * lines / static_cast<double>(256 - local);
+    const double lines = 1 + P(flyl, 0.836) * Overhang(runs, kLineBytes) / runs.length +
+                         P(flys, 0.155) * Overhang(lanes, kLineBytes) * Pieces(lanes) +
+                         P(flyw, 0.0417) * space_.in_work;
+    return P(fly, 9.79) * Share(Side::kIn) * lines / static_cast<double>(256 - local);
   }
 
   double Exchange() const {
-    return P(cex, 0.0372) * exchanges_ + P(csw, 0.0876) * sweeps_ +
-           (space_.method == Method::kRader ? P(crad, 0.0145) : 0);
+    return P(cex, 0.0471) * exchanges_ + P(csw, 0.126) * sweeps_ +
+           (space_.method == Method::kRader ? P(crad, 0.0307) : 0);
   }
 
   double Issue() const {
     const double work = space_.in_work * in_share_ + space_.out_work * out_share_;
     const double indexing =
-        (P(isw, 0.0225) * sweeps_ + P(iwork, 0.00501) * work) * 8 / space_.element_bytes;
+        (P(isw, 0.0253) * sweeps_ + P(iwork, 0.00385) * work) * 8 / space_.element_bytes;
     // Long code misses the instruction cache.
-    const double misses = std::pow(code_instructions_ / P(ibig, 3930.0), 2);
-    return indexing +
-           (P(iar, 0.00389) * arithmetic_ + (space_.has_epilogue ? P(iepi, 0.0467) : 0)) *
-               (1 + misses);
+    const double misses = std::pow(code_instructions_ / P(ibig, 5360.0), 2);
+    return indexing + (P(iar, 0.00464) * arithmetic_ + (space_.has_epilogue ? P(iepi, 0.107) : 0)) *
+                          (1 + misses);
   }
 
   double RegisterShortage() const {
     const double have = RegistersEach(tiling_.groups, tiling_.threads);
-    return std::max(RegistersNeeded(space_, tiling_) + 12 + P(twork, 1.29) * space_.in_work - have,
+    return std::max(RegistersNeeded(space_, tiling_) + 10 + P(twork, 3.11) * space_.in_work - have,
                     0.0) /
            have;
   }
@@ -157,12 +162,12 @@ class Model {
       const int radix = tiling_.stages[0].radix;
       trips = RoundUp(each, radix) <= kMaxUnrolled ? 1 : CeilDiv(each, radix);
     }
-    const double waits = P(ltrip, 7.91) * trips + (space_.chained ? P(lchain, 10.0) : 0) +
-                         P(lstep, 0.953) * rounds_ + P(lsw, 0.507) * each * sweeps_ +
-                         P(lser, 0.00546) * serial_instructions_ * space_.element_bytes / 8;
+    const double waits = P(ltrip, 7.37) * trips + (space_.chained ? P(lchain, 8.25) : 0) +
+                         P(lstep, 1.21) * rounds_ + P(lsw, 0.347) * each * sweeps_ +
+                         P(lser, 0.0042) * serial_instructions_ * space_.element_bytes / 8;
     const double kibibytes = elements_ * space_.element_bytes / 1024.0;
-    return (waits * edge_waste_ / kibibytes + P(lmem, 0.304) * memory + P(lcore, 0.312) * core) /
-           tiling_.groups;
+    return (waits * edge_waste_ / kibibytes + P(lmem, 0.305) * memory + P(lcore, 0.429) * core) /
+           groups_;
   }
 
   const TileSpace& space_;
@@ -171,6 +176,10 @@ class Model {
   int sweeps_ = tiling_.sweep_in + tiling_.sweep_out;
   double item_bytes_ = space_.element_bytes;
   double edge_waste_ = 1;
+  // These matter where tiles are too few to fill the device.
+  double groups_ = tiling_.groups;
+  double idleness_ = 1;
+  double launch_ = 0;
   // The parts of the tile that come from memory and go there.
   double in_share_ = 1;
   double out_share_ = 1;

@@ -6,6 +6,10 @@
 
 namespace kiln::fft {
 
+// The least time that a kernel takes.
+inline constexpr double kLaunchCost = 5.5e6;
+
+// For one item.
 double EstimateCost(const TileSpace& space, const Tiling& tiling);
 
 // Instructions for one element in one stage, with its exchange: enough to shortlist radices.

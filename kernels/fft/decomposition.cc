@@ -19,6 +19,8 @@ namespace kiln::fft {
 namespace {
 
 constexpr size_t kTunedDecompositions = 8;
+// A way that needs scratch is taken only if it is this much faster than one that needs none.
+constexpr double kScratchCost = 1.2;
 
 // Whether a real length goes through a complex transform of half that length.
 bool IsPaired(int64_t length) { return length % 2 == 0 && length > 2; }
@@ -57,7 +59,6 @@ class FactorSpace {
     const bool split = extents_.size() > task.extents.size();
     works_in_sink_ = CanHold(task.sink, planner.type(), result) && !(task.in_place && split) &&
                      !(real && IsSplit(0));
-    chains_ = planner.Chains(result);
     in_strides_ = RegroupedStrides(task.source.strides, in_parts_);
     out_strides_ = RegroupedStrides(task.sink.strides, out_parts_);
     work_strides_ =
@@ -73,8 +74,7 @@ class FactorSpace {
                           .in_work = begin == 0 ? task_.source.work : 0,
                           .out_work = end == factors_.size() ? task_.sink.work
                                       : IsSplit(end - 1)     ? kStepWork
-                                                             : 0,
-                          .chained = chains_ && end - begin < factors_.size()};
+                                                             : 0};
     if (begin == 0 && real_ && IsPaired(factors_[0].length)) {
       geometry.extents[places_[0]] /= 2;
       geometry.in_strides[places_[0]] *= 2;
@@ -82,6 +82,8 @@ class FactorSpace {
     }
     return geometry;
   }
+
+  bool works_in_sink() const { return works_in_sink_; }
 
   std::optional<int64_t> Kept(size_t begin) const {
     if (begin > 0 || !real_ || IsPaired(factors_[0].length)) return std::nullopt;
@@ -169,16 +171,16 @@ class FactorSpace {
   std::vector<int64_t> out_strides_;
   std::vector<int64_t> work_strides_;
   bool works_in_sink_ = false;
-  bool chains_ = false;
 };
 
 // Finds the cheapest passes from each point: an axis, and the part of it that is done.
 class Search {
  public:
-  Search(Planner& planner, const Task& task, bool real)
+  Search(Planner& planner, const Task& task, bool real, bool chained)
       : planner_(planner),
         task_(task),
         real_(real),
+        chained_(chained),
         order_(task.axes),
         capacity_(TileCapacity(planner.device(), planner.type())) {
     std::ranges::stable_sort(order_, {}, [&](int axis) {
@@ -203,9 +205,9 @@ class Search {
       if (points > limit) break;
     }
     // A split costs at least two passes.
-    const double size = static_cast<double>(ItemSize(task_.extents)) / (real_ ? 2 : 1);
+    const int64_t size = ItemSize(task_.extents) / (real_ ? 2 : 1);
     if (ways.empty() || std::ranges::min(ways, {}, &Decomposition::cost).cost >
-                            planner_.CopyCost((first == 0 && done == 1 ? 1.4 : 1.8) * size)) {
+                            (first == 0 && done == 1 ? 1.4 : 1.8) * planner_.CopyCost(size)) {
       TrySplits(first, done, limit, ways);
     }
     std::ranges::stable_sort(ways, {}, &Decomposition::cost);
@@ -277,10 +279,10 @@ class Search {
       factors.push_back({order_[i], task_.extents[order_[i]] / (i == next ? next_done : 1)});
     }
     const FactorSpace space(planner_, task_, real_, std::move(factors));
+    PassGeometry geometry = space.Geometry(begin, begin + taken.size());
+    geometry.chained = chained_ && (begin > 0 || next < order_.size());
     Decomposition way{
-        taken,
-        {static_cast<int>(taken.size())},
-        LinesCost(planner_, space.Geometry(begin, begin + taken.size()), space.Kept(begin))};
+        taken, {static_cast<int>(taken.size())}, LinesCost(planner_, geometry, space.Kept(begin))};
     if (way.cost < kImpossible && next < order_.size()) {
       const Decomposition& rest = Best(next, next_done);
       way.factors.insert(way.factors.end(), rest.factors.begin(), rest.factors.end());
@@ -301,6 +303,7 @@ class Search {
   Planner& planner_;
   const Task& task_;
   bool real_;
+  bool chained_;
   // The task's axes: the real one, then by rising stride.
   std::vector<int> order_;
   int64_t capacity_;
@@ -321,8 +324,20 @@ std::string NameOf(const Decomposition& way) {
 }  // namespace
 
 Decomposition Decompose(Planner& planner, const Task& task, bool real) {
-  std::vector<Decomposition> ways = Search(planner, task, real).From(0, 1);
+  const std::vector<int64_t> extents = real ? HalfExtents(task) : task.extents;
+  const bool chained = planner.Chains(extents, 2);
+  std::vector<Decomposition> ways = Search(planner, task, real, chained).From(0, 1);
   if (ways.empty()) return {};
+  if (const size_t passes = ways[0].counts.size();
+      chained && passes > 2 && !planner.Chains(extents, passes)) {
+    ways = Search(planner, task, real, false).From(0, 1);
+  }
+  for (Decomposition& way : ways) {
+    if (way.counts.size() > 1 && !FactorSpace(planner, task, real, way.factors).works_in_sink()) {
+      way.cost *= kScratchCost;
+    }
+  }
+  std::ranges::stable_sort(ways, {}, &Decomposition::cost);
   while (ways.size() > kTunedDecompositions || ways.back().cost > 1.5 * ways.front().cost) {
     ways.pop_back();
   }
@@ -333,7 +348,7 @@ Decomposition Decompose(Planner& planner, const Task& task, bool real) {
                            .in_strides = task.source.strides,
                            .out_strides = task.sink.strides,
                            .has_epilogue = real};
-  const std::string key = "fft passes " + TileSpace(whole, planner.type()).Key();
+  const std::string key = "fft passes " + TileSpace(whole, planner.type(), planner.recipe()).Key();
   return ways[std::min<size_t>(ways.size() - 1,
                                Knob("passes", planner.recipe().Choose(key, std::move(names))))];
 }

@@ -129,7 +129,9 @@ struct ThreePasses {
     down = lines;
     down.extents[axis] = way.rows;
     down.extents.push_back(way.length);
-    down.chained = planner.Chains(down.extents);
+    batch_first =
+        way.rows * way.length * SizeOf(planner.type()) > planner.device().cache_bytes / 16;
+    down.chained = !batch_first && planner.Chains(down.extents, 3);
     back = down;
     down.in_filled = back.out_filled = CeilDiv(lines.extents[axis], way.length);
     down.in_work += kStepWork;
@@ -151,6 +153,7 @@ struct ThreePasses {
   PassGeometry down;
   PassGeometry along;
   PassGeometry back;
+  bool batch_first = false;
 };
 
 void AddLongWays(Planner& planner, const PassGeometry& geometry, int64_t least,
@@ -170,7 +173,7 @@ void AddLongWays(Planner& planner, const PassGeometry& geometry, int64_t least,
   if (ways.size() > before) return;
   const int64_t length = SmoothNumbers(least, 2 * least, 5).front();
   ways.push_back(
-      {Way::Kind::kTwoTransforms, length, 1, planner.CopyCost(16.0 * ItemSize(geometry.extents))});
+      {Way::Kind::kTwoTransforms, length, 1, 16 * planner.CopyCost(ItemSize(geometry.extents))});
 }
 
 // The cheapest first.
@@ -189,7 +192,7 @@ std::vector<Way> Ways(Planner& planner, const PassGeometry& geometry, std::optio
                       planner.Cost(AsConvolution(geometry, Method::kConvolution, length))});
     }
     const double best = std::ranges::min(ways, {}, &Way::cost).cost;
-    if (!geometry.has_epilogue && best > planner.CopyCost(3.5 * ItemSize(geometry.extents))) {
+    if (!geometry.has_epilogue && best > 3.5 * planner.CopyCost(ItemSize(geometry.extents))) {
       AddLongWays(planner, geometry, least, ways);
     }
   }
@@ -214,21 +217,20 @@ void AddThreePasses(Planner& planner, const PassGeometry& lines, const Way& way,
   };
   std::vector<int64_t> weights = WeightOn(row_axis);
   weights[axis] = way.length;
-  const bool batch_first = spectrum.bytes > planner.device().cache_bytes / 16;
   planner.Add({.geometry = passes.down,
                .source = Regrouped(pass.source, passes.parts),
                .sink = Mapped(work.sink(), twiddles(false)),
-               .batch_first = batch_first});
+               .batch_first = passes.batch_first});
   planner.Add({.geometry = passes.along,
                .source = work.source(),
                .spectrum = FromTable("spectrum", std::move(spectrum), std::move(weights)),
                .sink = work.sink(),
-               .batch_first = batch_first});
+               .batch_first = passes.batch_first});
   planner.Add({.geometry = passes.back,
                .inverse = true,
                .source = Mapped(work.source(), twiddles(true)),
                .sink = Regrouped(pass.sink, passes.parts),
-               .batch_first = batch_first});
+               .batch_first = passes.batch_first});
 }
 
 void AddTwoTransforms(Planner& planner, const Pass& pass, const Chirp& chirp, int64_t length) {
@@ -289,7 +291,8 @@ void AddLines(Planner& planner, Pass pass, std::optional<int64_t> kept) {
   const std::vector<Way> ways = Ways(planner, pass.geometry, kept, 8);
   std::vector<std::string> names(ways.size());
   std::ranges::transform(ways, names.begin(), &Way::Name);
-  const std::string key = "fft method " + TileSpace(pass.geometry, planner.type()).Key();
+  const std::string key =
+      "fft method " + TileSpace(pass.geometry, planner.type(), planner.recipe()).Key();
   const Way& way = ways[std::min<size_t>(
       ways.size() - 1, Knob("method", planner.recipe().Choose(key, std::move(names))))];
   if (way.kind == Way::Kind::kDirect) return planner.Add(pass);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <string>
 
 #include "kernels/fft/pass_writer.h"
+#include "kernels/fft/resources.h"
 
 namespace kiln::fft {
 namespace {
@@ -28,7 +30,29 @@ Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
   return offered[recipe.Choose("fft tile " + space.Key(), std::move(names))];
 }
 
+// Where few groups share a compute unit, memory would idle while they all compute. Each then
+// fetches the tile that comes this many after its own.
+int64_t PrefetchedTiles(const TileSpace& space, const Tiling& tiling, RecipeBuilder& recipe) {
+  const DeviceSpec& device = recipe.device();
+  const int64_t tile_bytes = tiling.Elements() * space.element_bytes;
+  if (!device.Has(Capability::kPtx) || tile_bytes < 32 << 10 || space.scarce_items > 0 ||
+      TileRuns(space, tiling, Side::kIn).length < 1024) {
+    return 0;
+  }
+  std::vector<int64_t> mebibytes = {0, 4, 8};
+  if (tiling.groups <= 2 || space.method == Method::kConvolution)
+    std::swap(mebibytes[0], mebibytes[1]);
+  std::vector<std::string> names;
+  for (const int64_t distance : mebibytes) names.push_back(fmt::format("{}M", distance));
+  return (Knob("pf", mebibytes[recipe.Choose("fft prefetch " + space.Key(), names)]) << 20) /
+         tile_bytes;
+}
+
 }  // namespace
+
+int64_t ItemSize(const std::vector<int64_t>& extents) {
+  return std::accumulate(extents.begin() + 1, extents.end(), int64_t{1}, std::multiplies<>());
+}
 
 std::string KernelName(const PassGeometry& geometry) {
   if (geometry.axes.empty()) return "copy";
@@ -41,7 +65,7 @@ std::string KernelName(const PassGeometry& geometry) {
 
 void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backwards,
              RecipeBuilder& recipe) {
-  TileSpace space(pass.geometry, type);
+  TileSpace space(pass.geometry, type, recipe);
   space.chained = false;
   const Tiling tiling = ChooseTiling(space, recipe);
   Code code(recipe, KernelName(pass.geometry), type, workspace);
@@ -53,7 +77,7 @@ void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backw
     return code.Integer("group", backwards ? "get_num_groups(0) - 1 - " + group : group, 0,
                         std::numeric_limits<int32_t>::max());
   };
-  const int64_t ahead = (Knob("pf") << 20) / (tiling.Elements() * space.element_bytes);
+  const int64_t ahead = PrefetchedTiles(space, tiling, recipe);
   writer.Write(number(0), [&] {
     if (ahead == 0) return;
     code.Open(fmt::format("if (get_group_id(0) + {} < get_num_groups(0))", ahead));

@@ -14,6 +14,9 @@ namespace kiln::fft {
 // Stands for the job's batch count in extents[0]. A pass that the batch shares has 1 there.
 inline constexpr int64_t kAnyBatch = int64_t{1} << 30;
 
+// Elements in one item.
+int64_t ItemSize(const std::vector<int64_t>& extents);
+
 enum class Method : uint8_t {
   kDirect,
   // Transform, multiply by the spectrum, transform back.

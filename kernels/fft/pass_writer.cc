@@ -66,7 +66,7 @@ PassWriter::Coordinates PassWriter::Origins(const Index& number) {
   const int64_t per_item = GridOf(space_, tiling_).groups_per_unit;
   Index place = number;
   Index item;
-  if (pass_.batch_first && !code_.traffic().chained) {
+  if (pass_.batch_first) {
     const std::string items = fmt::format("((uint)get_num_groups(0) / {})", per_item);
     place = code_.Integer("q", fmt::format("{} / {}", number.Operand(), items), 0, per_item - 1.0);
     item = code_.Integer("r", fmt::format("{} % {}", number.Operand(), items), 0, kAnyBatch);
@@ -89,7 +89,7 @@ void PassWriter::WritePrefetch(const Index& number) {
   for (size_t i = 0; i < space_.axes.size(); ++i) {
     counts.push_back(std::min(tiling_.chunks[i], space_.axes[i].in_filled));
   }
-  const int64_t step = std::max<int64_t>(Knob("pfb", 64) / space_.axes[0].in_stride, 1);
+  const int64_t step = std::max<int64_t>(2 * kSectorBytes / space_.axes[0].in_stride, 1);
   counts[0] = CeilDiv(counts[0], step);
   code_.traffic().prefetch = true;
   ForEachWorkItem(counts, 1, [&](Coordinates local) {

@@ -8,6 +8,7 @@
 
 #include "kernels/core/types.h"
 #include "kernels/fft/chain.h"
+#include "kernels/fft/cost.h"
 
 namespace kiln::fft {
 namespace {
@@ -15,8 +16,18 @@ namespace {
 // Rows at least this long are padded to a multiple of kRowAlignment elements.
 constexpr int64_t kLongRow = 64;
 constexpr int64_t kRowAlignment = 4;
+// The passes of a chain cannot each have their best group size.
+constexpr double kSharingCost = 1.06;
+// A larger batch runs in slices.
+constexpr int64_t kMaxScratchBytes = int64_t{512} << 20;
 
 }  // namespace
+
+std::vector<int64_t> HalfExtents(const Task& task) {
+  std::vector<int64_t> extents = task.extents;
+  extents[task.axes.back()] = extents[task.axes.back()] / 2 + 1;
+  return extents;
+}
 
 Layout PackedLayout(const std::vector<int64_t>& extents, const std::vector<int64_t>& strides) {
   std::vector<int> order(extents.size() - 1);
@@ -41,10 +52,6 @@ bool CanHold(const Placement& port, Type type, const std::vector<int64_t>& exten
   return true;
 }
 
-int64_t ItemSize(const std::vector<int64_t>& extents) {
-  return std::accumulate(extents.begin() + 1, extents.end(), int64_t{1}, std::multiplies<>());
-}
-
 absl::Status CheckFits(const std::vector<int64_t>& shape, Type type, std::string_view field,
                        const DeviceSpec& device) {
   auto bytes = static_cast<double>(SizeOf(type));
@@ -59,21 +66,23 @@ Planner::Planner(RecipeBuilder& recipe, Type type)
     : recipe_(recipe), type_(ComputeTypeOf(ComplexOf(type))) {}
 
 double Planner::Cost(const PassGeometry& geometry) {
-  const TileSpace space(geometry, type_);
+  const TileSpace space(geometry, type_, recipe_);
   const auto [entry, fresh] = costs_.try_emplace(space.Key(), kImpossible);
   if (fresh) {
     const std::vector<Tiling> tilings = RankTilings(space, device(), false);
-    if (!tilings.empty()) entry->second = tilings.front().cost;
+    if (!tilings.empty()) entry->second = tilings.front().cost * (space.chained ? kSharingCost : 1);
   }
   return entry->second;
 }
 
-double Planner::CopyCost(double elements) const {
-  return elements * static_cast<double>(SizeOf(type_));
+double Planner::CopyCost(int64_t elements) const {
+  const auto bytes = static_cast<double>(elements * SizeOf(type_));
+  const int64_t items = ScarceItems(bytes, recipe_.job().batch, device());
+  return bytes + (items > 0 ? 2 * kLaunchCost / static_cast<double>(items) : 0);
 }
 
-bool Planner::Chains(const std::vector<int64_t>& extents) const {
-  return extents[0] > 1 && Chain::Suits(ItemSize(extents) * SizeOf(type_), recipe_);
+bool Planner::Chains(const std::vector<int64_t>& extents, size_t passes) const {
+  return extents[0] > 1 && Chain::Suits(ItemSize(extents) * SizeOf(type_), passes, recipe_);
 }
 
 void Planner::Add(Pass pass) {
@@ -92,17 +101,15 @@ void Planner::Finish() {
   const auto is_shared = [](const Pass& pass) { return pass.geometry.extents[0] == 1; };
   const std::span batched(std::stable_partition(passes_.begin(), passes_.end(), is_shared),
                           passes_.end());
-  const std::optional<Chain> chain = Chain::Find(batched, type_, recipe_);
-  Workspace workspace{.ring_items = chain && !regions_.empty() ? chain->ring_items() : 0};
   int64_t item_bytes = 0;
+  for (const auto& bytes : regions_) item_bytes += *bytes;
+  const std::optional<Chain> chain = Chain::Find(batched, type_, item_bytes, recipe_);
+  Workspace workspace{.ring_items = chain && item_bytes > 0 ? chain->ring_items() : 0};
   for (const auto& bytes : regions_) {
-    workspace.regions.push_back(
-        recipe_.AddScratch(chain ? Scratch{.fixed_bytes = *bytes * workspace.ring_items}
-                                 : Scratch{.bytes_per_item = *bytes}));
-    item_bytes += *bytes;
+    workspace.regions.push_back(recipe_.AddScratch(
+        {.fixed_bytes = *bytes * workspace.ring_items, .bytes_per_item = chain ? 0 : *bytes}));
   }
-  if (!chain && item_bytes > 0)
-    recipe_.LimitSlice((int64_t{Knob("slice", 512)} << 20) / item_bytes);
+  if (!chain && item_bytes > 0) recipe_.LimitSlice(kMaxScratchBytes / item_bytes);
   recipe_.LimitSlice(kAnyBatch / 2);
   const size_t separate = passes_.size() - (chain ? batched.size() : 0);
   for (size_t i = 0; i < separate; ++i) AddPass(passes_[i], type_, workspace, i % 2 == 1, recipe_);

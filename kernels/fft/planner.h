@@ -27,6 +27,9 @@ struct Task {
   Sink sink;
 };
 
+// The extents of the complex side of a real task.
+std::vector<int64_t> HalfExtents(const Task& task);
+
 // Scratch for an intermediate result. Later ones may reuse it once this object is gone.
 struct Temporary {
   Operand operand;
@@ -41,9 +44,6 @@ Layout PackedLayout(const std::vector<int64_t>& extents, const std::vector<int64
 
 // Whether the port is memory that can hold all of an intermediate result of this type.
 bool CanHold(const Placement& port, Type type, const std::vector<int64_t>& extents);
-
-// Elements in one item.
-int64_t ItemSize(const std::vector<int64_t>& extents);
 
 // Refuses a transform whose item could not lie in the device's memory, before any work is spent on
 // it.
@@ -61,11 +61,11 @@ class Planner {
 
   // The model's time for one item; kImpossible if the pass does not fit a work-group.
   double Cost(const PassGeometry& geometry);
-  // The time to copy this many complex elements.
-  double CopyCost(double elements) const;
+  // The time to copy an item of this many complex elements.
+  double CopyCost(int64_t elements) const;
 
-  // Whether passes over these extents are likely to form a Chain.
-  bool Chains(const std::vector<int64_t>& extents) const;
+  // Whether this many passes over these extents are likely to form a Chain.
+  bool Chains(const std::vector<int64_t>& extents, size_t passes) const;
 
   // Passes run in the order in which they are added. Finish writes their kernels.
   void Add(Pass pass);

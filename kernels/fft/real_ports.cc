@@ -1,5 +1,6 @@
 #include "kernels/fft/real_ports.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -8,6 +9,8 @@
 
 namespace kiln::fft {
 namespace {
+
+constexpr int64_t kShortRow = 32;
 
 // The operand as complex numbers, if its pairs are whole and aligned.
 std::optional<Operand> AsComplex(const Placement& port, int axis, const RecipeBuilder& recipe) {
@@ -104,16 +107,21 @@ Sink Paired(const Sink& real, int axis, const RecipeBuilder& recipe) {
 Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::vector<int>& axes) {
   const int axis = axes.back();
   const int64_t half = extents[axis] / 2;
+  // A bin and its mirror image share their arithmetic, but short rows are better stored in order.
+  const bool in_order =
+      half <= Knob("short", kShortRow) && bins.strides[axis] == std::ranges::min(bins.strides);
   Epilogue epilogue{.extents = extents};
-  epilogue.extents[axis] = half / 2 + 1;
+  epilogue.extents[axis] = (in_order ? half : half / 2) + 1;
   epilogue.run = [=, bins = std::move(bins)](Code& code, const Point& point, const Source& pairs) {
     if (point.never) return;
     const Index& k = point.at[axis];
     const Point image = MirrorOthers(code, point, extents, axes);
-    const Value first = pairs.load(code, point);
+    const Value first =
+        pairs.load(code, in_order ? point.With(axis, code.Select(k, half, k, 0)) : point);
     const Value second = pairs.load(code, image.With(axis, code.Mirror(k, half)));
     const auto [even, odd] = Halves(code, first, second, 2 * half, k, false);
     bins.store(code, point, fmt::format("({} * ({} - {}))", code.Real(0.5), even, odd));
+    if (in_order) return;
     bins.store(code, image.With(axis, Index(half) - k).WhereBelow(k, (half + 1) / 2),
                code.Conjugate(fmt::format("{} * ({} + {})", code.Real(0.5), even, odd)));
   };

@@ -38,10 +38,6 @@ Runs RunsOf(const TileSpace& space, const Tiling& tiling, Side side, const Stage
   return runs;
 }
 
-int RegistersFor(const TileSpace& space, int64_t elements) {
-  return static_cast<int>(elements * space.element_bytes / 4) + 2 * space.element_bytes + 4;
-}
-
 }  // namespace
 
 Runs TileRuns(const TileSpace& space, const Tiling& tiling, Side side) {
@@ -60,7 +56,12 @@ int RegistersNeeded(const TileSpace& space, const Tiling& tiling) {
     const bool large_prime = stage.radix > 13 && !IsSmooth(stage.radix, 13);
     most = std::max(most, large_prime ? stage.radix * 5 / 4 : stage.radix);
   }
-  return RegistersFor(space, most);
+  if (!tiling.stages.empty() && !tiling.sweep_in && space.in_work >= 3 * kStepWork) {
+    // Such a source loads two values for each element.
+    most = std::max(most, tiling.stages.front().radix * 3 / 2);
+  }
+  if (space.method != Method::kDirect) most = std::max(most, tiling.stages.back().radix * 5 / 4);
+  return most * space.element_bytes / 4 + 2 * space.element_bytes + 8;
 }
 
 int RegistersEach(int groups, int threads) {
@@ -84,7 +85,7 @@ std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
   const int needed = RegistersNeeded(space, tiling);
   std::set<int> options;
   // Given room, the compiler takes some more registers to start loads early.
-  for (const int registers : {needed, needed + 12 + space.in_work}) {
+  for (const int registers : {needed, needed + 12}) {
     int groups = most;
     while (groups > 0 && RegistersEach(groups, tiling.threads) < registers) --groups;
     if (groups > 0) options.insert(groups);

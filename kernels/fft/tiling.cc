@@ -16,6 +16,9 @@
 namespace kiln::fft {
 namespace {
 
+// Groups of one warp start too slowly.
+constexpr int kLeastGroup = 2 * kWarp;
+
 using Radices = std::vector<int>;
 
 Type TypeOf(const TileSpace& space) { return space.element_bytes == 16 ? Type::kC128 : Type::kC64; }
@@ -125,7 +128,8 @@ std::set<int> GroupSizes(const Tiling& tiling, const DeviceSpec& device) {
     const int64_t butterflies = CeilDiv(elements, radix);
     const int64_t fewest = CeilDiv(butterflies, limit);
     for (const int64_t rounds : {fewest, fewest + 1, 2 * fewest + 2}) {
-      sizes.insert(std::min<int>(limit, RoundUp(CeilDiv(butterflies, rounds), 32)));
+      sizes.insert(std::min<int>(
+          limit, RoundUp(std::max<int64_t>(CeilDiv(butterflies, rounds), kLeastGroup), kWarp)));
     }
   }
   return sizes;
@@ -157,13 +161,23 @@ int64_t LikelyBatch(const PassGeometry& geometry) {
 
 }  // namespace
 
-TileSpace::TileSpace(const PassGeometry& geometry, Type type)
+int64_t ScarceItems(double item_bytes, int64_t batch, const DeviceSpec& device) {
+  constexpr double kLargeItemBytes = 64 << 10;
+  const double full = 2 * kLargeItemBytes * device.compute_units;
+  return item_bytes >= kLargeItemBytes && item_bytes * static_cast<double>(batch) < full ? batch
+                                                                                         : 0;
+}
+
+TileSpace::TileSpace(const PassGeometry& geometry, Type type, const RecipeBuilder& recipe)
     : method(geometry.method),
       has_epilogue(geometry.has_epilogue),
       element_bytes(static_cast<int>(SizeOf(type))),
       in_work(geometry.in_work),
       out_work(geometry.out_work),
-      chained(geometry.chained) {
+      chained(geometry.chained),
+      scarce_items(ScarceItems(1.0 * ItemSize(geometry.extents) * element_bytes,
+                               geometry.extents[0] == 1 ? 1 : recipe.job().batch, recipe.device())),
+      compute_units(recipe.device().compute_units) {
   std::vector<int> sorted(geometry.extents.size());
   std::iota(sorted.rbegin(), sorted.rend(), 0);
   std::ranges::stable_sort(sorted, {}, [&](int axis) { return geometry.in_strides[axis]; });
@@ -214,6 +228,7 @@ std::string TileSpace::Key() const {
     }
   }
   if (in_work + out_work > 0) key += fmt::format(" w{}:{}", in_work, out_work);
+  if (scarce_items > 0) key += fmt::format(" x{}", scarce_items);
   if (chained) key += " chained";
   return key;
 }
@@ -301,7 +316,7 @@ std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device
   if (points > capacity) return {};
   std::set<std::vector<int64_t>> tiles;
   for (const int64_t run_bytes : {1, 32, 64, 128, 256, 512}) {
-    for (const int64_t least_bytes : {1 << 12, 1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
+    for (const int64_t least_bytes : {1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
       if (least_bytes > 1 << 15 && !wide) continue;
       std::vector<int64_t> chunks =
           Chunks(space, run_bytes, std::min(capacity / 2, least_bytes / space.element_bytes));

@@ -29,8 +29,12 @@ struct TileAxis {
   bool is_batch() const { return members[0] == 0; }
 };
 
+// The job's batch count if its items are large and too few to fill the device, or else 0. Small
+// items always give 0, so that their kernels do not depend on the count.
+int64_t ScarceItems(double item_bytes, int64_t batch, const DeviceSpec& device);
+
 struct TileSpace {
-  TileSpace(const PassGeometry& geometry, Type type);
+  TileSpace(const PassGeometry& geometry, Type type, const RecipeBuilder& recipe);
   const std::vector<int>& order(Side side) const {
     return side == Side::kIn ? in_order : out_order;
   }
@@ -47,6 +51,9 @@ struct TileSpace {
   int in_work;
   int out_work;
   bool chained;
+  // See ScarceItems.
+  int64_t scarce_items;
+  int compute_units;
 };
 
 // The butterflies that combine one digit of an axis's index.

@@ -59,12 +59,6 @@ void AddComplexToRealByAxes(Planner& planner, Task task) {
 
 }  // namespace
 
-std::vector<int64_t> HalfExtents(const Task& task) {
-  std::vector<int64_t> extents = task.extents;
-  extents[task.axes.back()] = extents[task.axes.back()] / 2 + 1;
-  return extents;
-}
-
 void AddComplex(Planner& planner, Task task) {
   DropTrivialAxes(task, false);
   if (task.axes.empty()) {
@@ -79,7 +73,7 @@ void AddRealToComplex(Planner& planner, Task task) {
   DropTrivialAxes(task, true);
   if (std::exchange(task.inverse, false)) task.sink = Mapped(task.sink, Conjugation());
   const Decomposition way = Decompose(planner, task, true);
-  const double pass = planner.CopyCost(static_cast<double>(ItemSize(task.extents)) / 2);
+  const double pass = planner.CopyCost(ItemSize(task.extents) / 2);
   if (task.extents[axis] % 2 == 0 && way.cost > 3 * pass) {
     Task pairs = HalfLengthTask(task);
     pairs.source = Paired(task.source, axis, planner.recipe());
@@ -136,19 +130,32 @@ void AddConvolution(Planner& planner, Task task, const Source& spectrum, bool re
                               .method = Method::kConvolution,
                               .in_strides = task.source.strides,
                               .out_strides = task.sink.strides};
-  const double size = static_cast<double>(ItemSize(task.extents));
-  if (planner.Cost(geometry) < planner.CopyCost((real ? 1.5 : 3) * size)) {
+  if (planner.Cost(geometry) < (real ? 1.5 : 3) * planner.CopyCost(ItemSize(task.extents))) {
     return planner.Add(
         {.geometry = geometry, .source = task.source, .spectrum = whole, .sink = sink});
   }
   const Temporary product = planner.Allocate(
       planner.type(), real ? HalfExtents(task) : task.extents, task.source.strides);
+  // If the first axis fits a work-group, one pass takes it there and back.
+  const Pass middle{.geometry = {.extents = real ? HalfExtents(task) : task.extents,
+                                 .axes = {task.axes[0]},
+                                 .method = Method::kConvolution,
+                                 .in_strides = product.sink().strides,
+                                 .out_strides = product.sink().strides},
+                    .source = product.source(),
+                    .spectrum = spectrum,
+                    .sink = product.sink()};
+  const bool shared =
+      task.axes.size() > 1 && task.extents[task.axes[0]] > 1 &&
+      planner.Cost(middle.geometry) < 1.8 * planner.CopyCost(ItemSize(middle.geometry.extents));
+  if (shared) task.axes.erase(task.axes.begin());
   Task forward = task;
   forward.scale = 1;
   forward.sink = product.sink();
   (real ? AddRealToComplex : AddComplex)(planner, forward);
+  if (shared) planner.Add(middle);
   task.inverse = true;
-  task.source = Mapped(product.source(), MultiplicationBy(spectrum));
+  task.source = shared ? product.source() : Mapped(product.source(), MultiplicationBy(spectrum));
   (real ? AddComplexToReal : AddComplex)(planner, std::move(task));
 }
 

@@ -15,9 +15,6 @@ void AddComplexToReal(Planner& planner, Task task);
 // A DCT or DST as SciPy defines it. `orthogonalize` weights the end points.
 void AddTrigonometric(Planner& planner, const Task& task, Transform transform, bool orthogonalize);
 
-// The extents of the complex side of a real task.
-std::vector<int64_t> HalfExtents(const Task& task);
-
 // The forward transform of a filter for the task's convolution. The filter's `extents` are the
 // task's on its axes; where they are 1 elsewhere, the result is broadcast.
 Temporary AddFilterSpectrum(Planner& planner, const Task& task, const Source& filter,
