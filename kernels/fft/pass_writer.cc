@@ -103,7 +103,11 @@ void PassWriter::WritePrefetch(const Index& number) {
 void PassWriter::Write(const Index& number, const std::function<void()>& after_loads) {
   code_.Line("// Tiles: {} of {} # {:.0f}", tiling_.Name(), space_.Key(), tiling_.cost);
   origins_ = Origins(number);
-  const auto barrier = [&] { code_.Line("barrier(CLK_LOCAL_MEM_FENCE);"); };
+  // In place, the first barrier also keeps the stores to memory behind all loads.
+  std::string_view fence = " | CLK_GLOBAL_MEM_FENCE";
+  const auto barrier = [&] {
+    code_.Line("barrier(CLK_LOCAL_MEM_FENCE{});", std::exchange(fence, ""));
+  };
   if (tiling_.sweep_in) {
     WriteSweepIn();
     after_loads();
