@@ -25,6 +25,15 @@ PTX void copy_async_or_zero(local void* to, global const void* from, const int b
 PTX void commit_copies() { __asm__ volatile("cp.async.commit_group;"); }
 #define await_copies(groups_pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(groups_pending) : "memory")
 
+// Sixteen bits or zero, in a register of their own. The compiler would pair up two ushort, and for
+// that wait for both loads at once.
+PTX uint load_narrow(global const ushort* from, bool is_valid) {
+  uint bits = 0;
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.nc.u16 %0, [%1]; }"
+                   : "+r"(bits) : "l"(from), "r"((uint)is_valid));
+  return bits;
+}
+
 PTX void sync_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 // A barrier of the work-group's warps that have not returned, each of which may be at a place of its own.
 PTX void sync_running_warps() { __asm__ volatile("barrier.sync 0;" ::: "memory"); }

@@ -17,7 +17,7 @@ const uint item = tile.item;
 #define B_CORNER (b + B_START(item) + B_INDEX(tile.k_begin, tile.column))
 Source a_source = open_source(A_CORNER, a_row_stride, a_column_stride, m - tile.row, A_FORM);
 Source b_source = open_source(B_CORNER, b_column_stride, b_row_stride, n - tile.column, B_FORM);
-element a_run[RUN_OF(TILE_M)], b_run[RUN_OF(TILE_N)];
+loaded a_run[RUN_OF(TILE_M)], b_run[RUN_OF(TILE_N)];
 const int last_terms = tile.k_end - tile.k_begin - (tile.steps - 1L) * TILE_K;
 #define LOAD_RUNS(step)                                              \
   if ((step) < tile.steps) {                                         \

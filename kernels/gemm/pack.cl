@@ -4,33 +4,36 @@
 //
 // A complex a has its parts as separate terms, and b has one line for the real part of the product
 // and one for the imaginary part.
-const uint item = (uint)get_group_id(0) / groups_per_item;
-const uint a_blocks = a_tiles * (TILE_M / 64), b_blocks = b_tiles * (WIDTH / 64);
-const uint runs = steps * (CHUNKS / 4);
-const int thread = get_local_id(0);
+uint unit = get_group_id(0);
+const uint item = divide(&unit, groups_per_item);
+const uint thread = get_local_id(0);
 Span span = EMPTY_SPAN;
 
-for (uint unit = (uint)get_group_id(0) % groups_per_item; unit < (a_blocks + b_blocks) * runs;
-     unit += groups_per_item) {
-  const bool of_a = unit < a_blocks * runs;
-  const uint index = of_a ? unit : unit - a_blocks * runs, blocks = of_a ? a_blocks : b_blocks;
+for (; unit < units; unit += groups_per_item.value) {
+  const bool of_a = unit < a_units, by_terms = of_a ? a_by_terms : b_by_terms;
+  uint near = of_a ? unit : unit - a_units;
+  const uint far = of_a ? divide(&near, a_near_units) : divide(&near, b_near_units);
   const long line_stride = of_a ? a_row_stride : b_column_stride;
   const long term_stride = of_a ? a_column_stride : b_row_stride;
-  const bool by_terms = abs(term_stride) < abs(line_stride);
-  const uint line = by_terms ? index / runs * 64 + thread / 4 : index % blocks * 64 + thread % 64;
-  const uint chunk = by_terms ? index % runs * 4 + thread % 4 : index / blocks * 4 + thread / 64;
+  const uint line = by_terms ? far * 64 + thread / 4 : near * 64 + thread % 64;
+  const uint chunk = by_terms ? near * 4 + thread % 4 : far * 4 + thread / 64;
 
   const int source_line = of_a ? line : line / REALS;
   const long first_term = (long)chunk * (8 / REALS);
+#if HAS_ZEROS
   // No product fetches a triangular factor's panels that hold only zeros.
-  const long tile_lines = of_a ? TILE_M : WIDTH / REALS, panel_terms = CHUNKS * 8 / REALS;
+  const int tile_lines = of_a ? TILE_M : WIDTH / REALS, panel_terms = CHUNKS * 8 / REALS;
   const long diagonal = (first_term & -panel_terms) - (source_line & -tile_lines);
   if (diagonal + panel_terms <= (of_a ? a_low : -b_high) || diagonal - tile_lines >= (of_a ? a_high : -b_low)) continue;
+#endif
   const int terms = source_line < (of_a ? m : n) ? clamp(k - first_term, 0L, 8L) : 0;
   global const element* from = (of_a ? a + A_START(item) : b + B_START(item)) +
                                source_line * line_stride + first_term * term_stride;
   element x[8 / REALS];
-  UNROLLED(e, 8 / REALS) x[e] = e < terms ? from[e * term_stride] : (element)0;
+  UNROLLED(e, 8 / REALS) {
+    x[e] = e < terms ? *from : (element)0;
+    from += term_stride;
+  }
 
   uint words[4][PLANES];
   UNROLLED(e, 4) {

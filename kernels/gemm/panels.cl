@@ -20,14 +20,7 @@ typedef struct {
   long copy_stride, panel_stride;
   // What is left of the factor's rows or columns.
   int width_left;
-  // In a shifted panel: the shift of this work-item's lines, and of the one whose end it copies.
-  int shift, end_shift;
-  global const element* next_end;
 } Source;
-
-// Lines that are not aligned can still be copied in vectors, from the boundary before each. They then
-// lie this many elements late in the panel, and end in one more vector.
-INLINE int shift_of(global const element* start) { return (uint)(ulong)start % 16 / ELEMENT_BYTES; }
 
 // This work-item's first copy, as {line, position in the line}.
 INLINE int2 first_copy(const int width, const bool by_terms, const int vector) {
@@ -36,37 +29,23 @@ INLINE int2 first_copy(const int width, const bool by_terms, const int vector) {
 }
 
 INLINE Source open_source(global const element* first, long width_stride, long term_stride, int width_left,
-                          const int width, const bool by_terms, const int vector, const bool is_shifted,
-                          const bool is_dense) {
+                          const int width, const bool by_terms, const int vector, const bool is_dense) {
   const long line_stride = by_terms ? width_stride : term_stride;
   const long element_stride = is_dense ? 1 : by_terms ? term_stride : width_stride;
   const int2 place = first_copy(width, by_terms, vector);
-  Source source = {first + place.x * line_stride + place.y * element_stride,
+  const Source source = {first + place.x * line_stride + place.y * element_stride,
                          LINES_AT_ONCE(width, by_terms, vector) * line_stride,
-                         TILE_K * (by_terms ? element_stride : line_stride), width_left, 0, 0, 0};
-  if (is_shifted) {
-    source.shift = shift_of(source.next);
-    source.next -= source.shift;
-    source.next_end = first + (uint)get_local_id(0) * line_stride + LENGTH(width, by_terms);
-    source.end_shift = shift_of(source.next_end);
-    source.next_end -= source.end_shift;
-  }
+                         TILE_K * (by_terms ? element_stride : line_stride), width_left};
   return source;
 }
 
 // Starts to fill a panel, with zeros past the factor's edges. Elements in `held` wait for finish_panel.
-INLINE void start_panel(local element* panel, element* held, Source* source, int terms_left,
-                        const int width, const bool by_terms, const int vector, const bool is_shifted) {
+INLINE void start_panel(local element* panel, uint* held, Source* source, int terms_left,
+                        const int width, const bool by_terms, const int vector) {
   const int length = by_terms ? terms_left : source->width_left, lines = by_terms ? source->width_left : terms_left;
-  const int thread = get_local_id(0);
-  if (is_shifted && thread < LINES(width, by_terms)) {
-    const int rest = thread < lines ? clamp(length - LENGTH(width, by_terms) + source->end_shift, 0, source->end_shift) : 0;
-    copy_async(panel + thread * PITCH(width, by_terms) + LENGTH(width, by_terms), source->next_end, 16, rest * ELEMENT_BYTES);
-    source->next_end += source->panel_stride;
-  }
   const int2 first = first_copy(width, by_terms, vector);
   if (width * TILE_K / vector < THREADS && first.x >= LINES(width, by_terms)) return;
-  const int valid = min(length - first.y + source->shift, vector);
+  const int valid = min(length - first.y, vector);
   int lines_left = valid > 0 ? lines - first.x : 0;
   local element* to = panel + first.x * PITCH(width, by_terms) + first.y;
   global const element* from = source->next;
@@ -75,7 +54,7 @@ INLINE void start_panel(local element* panel, element* held, Source* source, int
   UNROLLED(e, COPIES(width, vector)) {
     const int line = e * LINES_AT_ONCE(width, by_terms, vector);
     if (IS_HELD(vector)) {
-      held[e] = line < lines_left ? *from : (element)0;
+      held[e] = load_narrow((global const ushort*)from, line < lines_left);
     } else if (vector == 1) {
       copy_async_or_zero(to + line * PITCH(width, by_terms), from, ELEMENT_BYTES, line < lines_left);
     } else {
@@ -88,8 +67,8 @@ INLINE void start_panel(local element* panel, element* held, Source* source, int
   source->next += source->panel_stride;
 }
 
-INLINE void finish_panel(local element* panel, const element* held, const int width,
-                         const bool by_terms, const int vector, const bool is_shifted) {
+INLINE void finish_panel(local element* panel, const uint* held, const int width,
+                         const bool by_terms, const int vector) {
   if (!IS_HELD(vector)) return;
   const int2 first = first_copy(width, by_terms, vector);
   UNROLLED(e, COPIES(width, vector)) {

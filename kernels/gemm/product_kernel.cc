@@ -189,7 +189,7 @@ void DeclareOutput(emit::KernelBuilder& kernel, const Product& product) {
 }
 
 void DeclareFragmentStore(emit::KernelBuilder& kernel, const Product& product, int rows,
-                          int columns, bool holds_pairs) {
+                          int columns, bool holds_pairs, bool has_room) {
   kernel.Define("WARP_M", rows);
   kernel.Define("WARP_N", columns);
   const Type type = product.c.type;
@@ -201,11 +201,13 @@ void DeclareFragmentStore(emit::KernelBuilder& kernel, const Product& product, i
     return;
   }
   const int run = pairs ? 2 : 1;
-  const int strip_columns = std::min(columns, 32 * run);
+  // Rotating rows pays where it spares many 16-bit stores their partial sectors.
+  const int strip_columns =
+      std::min(columns, is_narrow && !pairs && columns >= 128 && has_room ? 128 : 32 * run);
   const int strip_rows = IsComplex(type) || strip_columns > 32 || columns > 32 ? 8 : 16;
   // The padding puts a fragment's rows in different banks.
   const int pitch = strip_columns + (product.type() == Type::kC128 ? 1 : 8);
-  kernel.Define("SUM_COLUMNS", run);
+  kernel.Define("STRIP_RUN", run);
   kernel.Define("STRIP_ROWS", strip_rows);
   kernel.Define("STRIP_COLUMNS", strip_columns);
   kernel.Define("STRIP_PITCH", pitch);

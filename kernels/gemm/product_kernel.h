@@ -48,8 +48,9 @@ void DeclareOutput(emit::KernelBuilder& kernel, const Product& product);
 
 // What store_fragments.cl needs besides, for warps of rows x columns sums, and STRIP_SIZE: the
 // values of local memory that each takes. `holds_pairs`: a lane has neighbouring columns.
+// `has_room`: local memory has room for strips of 128 columns.
 void DeclareFragmentStore(emit::KernelBuilder& kernel, const Product& product, int rows,
-                          int columns, bool holds_pairs);
+                          int columns, bool holds_pairs, bool has_room = false);
 
 // A kernel with its output, TILE_M, TILE_N, TILE_K, `tiling`, the number of `tiles` in the launch,
 // and find_tile.cl.

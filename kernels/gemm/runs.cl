@@ -8,6 +8,14 @@
 #define RUN RUN_OF(lines)
 #define HAS_RUN (NEAR * FAR / RUN >= THREADS || get_local_id(0) < NEAR * FAR / RUN)
 
+#if PLANES == 1
+typedef uint loaded;
+#define LOAD_OR_ZERO load_narrow
+#else
+typedef element loaded;
+#define LOAD_OR_ZERO(from, is_valid) ((is_valid) ? *(from) : (element)0)
+#endif
+
 typedef struct {
   global const element* next;
   long run_stride, panel_stride;
@@ -30,7 +38,7 @@ INLINE Source open_source(global const element* first, long line_stride, long te
 }
 
 // With zeros past the factor's edges.
-INLINE void load_run(element* run, Source* source, int terms_left, RUN_FORM) {
+INLINE void load_run(loaded* run, Source* source, int terms_left, RUN_FORM) {
   if (!HAS_RUN) return;
   const int2 start = start_of_run(is_b, lines, by_terms);
   const int2 left = by_terms ? (int2)(terms_left, source->lines_left) : (int2)(source->lines_left, terms_left);
@@ -39,7 +47,7 @@ INLINE void load_run(element* run, Source* source, int terms_left, RUN_FORM) {
   // Hidden from the compiler, which would keep each element's address and test in registers of their own.
   __asm__ volatile("" : "+r"(count), "+l"(from));
   UNROLLED(e, RUN) {
-    run[e] = e < count ? *from : (element)0;
+    run[e] = LOAD_OR_ZERO(from, e < count);
     from += source->run_stride;
     __asm__ volatile("" : "+l"(from));
   }
@@ -48,7 +56,7 @@ INLINE void load_run(element* run, Source* source, int terms_left, RUN_FORM) {
 
 // A complex a has its parts as separate terms, and b has one line for the real part of the product
 // and one for the imaginary part.
-INLINE void store_run(local uint4* panel, const element* run, real sign, Span* span, RUN_FORM) {
+INLINE void store_run(local uint4* panel, const loaded* run, real sign, Span* span, RUN_FORM) {
   if (!HAS_RUN) return;
   const int2 start = start_of_run(is_b, lines, by_terms);
   const int real_lines = is_b ? REALS * lines : lines, pitch = by_terms ? 8 * CHUNKS : real_lines;
@@ -60,7 +68,7 @@ INLINE void store_run(local uint4* panel, const element* run, real sign, Span* s
     UNROLLED(e, 4) {
       const int pair = 4 * unit + e;
 #if PLANES == 1
-      words[e][0] = upsample(run[2 * pair + 1], run[2 * pair]);
+      words[e][0] = run[2 * pair + 1] * 0x10000 + run[2 * pair];
 #elif IS_COMPLEX
       split_pair(words[e], (float2)(run[pair].x, run[pair].y * sign), span);
 #else

@@ -1,8 +1,8 @@
 // A work-group makes a tile, and each of its warps WARP_M x WARP_N of it. Panels arrive in a ring
 // of STAGES, and each fragment is loaded while the one before it is multiplied.
 #define SLICES (TILE_K / MMA_K)
-#define A_FORM TILE_M, A_BY_TERMS, A_VECTOR, A_IS_SHIFTED
-#define B_FORM TILE_N, B_BY_TERMS, B_VECTOR, B_IS_SHIFTED
+#define A_FORM TILE_M, A_BY_TERMS, A_VECTOR
+#define B_FORM TILE_N, B_BY_TERMS, B_VECTOR
 local union {
   struct { element a[PANEL_SIZE(TILE_M, A_BY_TERMS)], b[PANEL_SIZE(TILE_N, B_BY_TERMS)]; } panels[STAGES];
   value strips[THREADS / 32][STRIP_SIZE];
@@ -28,10 +28,7 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   global const element* b_corner = b + B_START(item) + B_INDEX(tile.k_begin, tile.column);
   Source a_source = open_source(a_corner, a_row_stride, a_column_stride, m - tile.row, A_FORM, ARE_LINES_DENSE);
   Source b_source = open_source(b_corner, b_column_stride, b_row_stride, n - tile.column, B_FORM, ARE_LINES_DENSE);
-  // All the lines that a lane's fragments come from have one shift.
-  const int a_shift = A_IS_SHIFTED ? shift_of(a_corner + (A_BY_TERMS ? A_INDEX(lane / 4, 0) : A_INDEX(0, lane % 4))) : 0;
-  const int b_shift = B_IS_SHIFTED ? shift_of(b_corner + (B_BY_TERMS ? B_INDEX(0, lane / 4) : B_INDEX(lane % 4, 0))) : 0;
-  element a_held[COPIES(TILE_M, A_VECTOR)], b_held[COPIES(TILE_N, B_VECTOR)];
+  uint a_held[COPIES(TILE_M, A_VECTOR)], b_held[COPIES(TILE_N, B_VECTOR)];
   const int last_terms = tile.k_end - tile.k_begin - (tile.steps - 1L) * TILE_K;
 #define TERMS(step) ((step) + 1 < tile.steps ? TILE_K : last_terms)
   // Copies run STAGES - 1 steps ahead, and a factor that is held in registers two.
@@ -59,7 +56,7 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
   barrier(CLK_LOCAL_MEM_FENCE);
 
   term x[2][FRAGMENTS_M][A_TERMS], y[2][FRAGMENTS_N][B_TERMS];
-  load_fragments(x[0], y[0], A_PANEL(0) + a_shift, B_PANEL(0) + b_shift, warp_row, warp_column, 0);
+  load_fragments(x[0], y[0], A_PANEL(0), B_PANEL(0), warp_row, warp_column, 0);
   int stage = 0, free_stage = STAGES - 1;
 #pragma unroll 1
   for (int step = 0; step < tile.steps; ++step) {
@@ -71,8 +68,8 @@ for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
         await_copies(STAGES - 2);
         barrier(CLK_LOCAL_MEM_FENCE);
       }
-      load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], A_PANEL(stage) + a_shift,
-                     B_PANEL(stage) + b_shift, warp_row, warp_column, (slice + 1) % SLICES * MMA_K);
+      load_fragments(x[(slice + 1) % 2], y[(slice + 1) % 2], A_PANEL(stage),
+                     B_PANEL(stage), warp_row, warp_column, (slice + 1) % SLICES * MMA_K);
       multiply_fragments(sums, x[slice % 2], y[slice % 2], a_sign, b_sign);
       if (slice == 0) {
         START_PANELS(free_stage, step + STAGES - 1, false)

@@ -1,5 +1,5 @@
 // Stores a work-item's SUM_ROWS x SUM_COLUMNS sums. SUM(i, j) belongs to the element
-// (first_row + ROW_STEP(i), first_column + COLUMN_STEP(j)) of `item`'s c, and both steps ascend.
+// (first_row + ROW_STEP(i), first_column + COLUMN_STEP(j)) of `item`'s c, and for pairs both steps ascend.
 {
 #ifndef ROLL_STORES
   // The columns go in pieces, for which the registers suffice.

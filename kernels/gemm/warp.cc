@@ -37,7 +37,8 @@ constexpr StagedShape kRealShapes[] = {
     {{32, 128, 16}, 32, 32, 3, 4, 128},  {{64, 32, 16}, 32, 16, 3, 4, 96},
     {{32, 64, 16}, 16, 32, 3, 4, 96},    {{32, 32, 16}, 16, 16, 4, 8, 72},
     {{64, 16, 16}, 16, 16, 4, 8, 72},    {{16, 64, 16}, 16, 16, 4, 8, 72},
-    {{16, 128, 16}, 16, 32, 3, 4, 96},   {{32, 32, 32}, 16, 16, 3, 8, 96}};
+    {{16, 128, 16}, 16, 32, 3, 4, 96},   {{32, 32, 32}, 16, 16, 3, 8, 96},
+    {{16, 16, 16}, 16, 16, 3, 8, 96}};
 constexpr StagedShape kComplexShapes[] = {
     {{128, 64, 16}, 32, 32, 3, 4, 255}, {{64, 64, 8}, 32, 32, 4, 4, 255},
     {{64, 32, 8}, 32, 16, 4, 4, 168},   {{32, 64, 8}, 16, 32, 4, 4, 168},
@@ -50,7 +51,7 @@ constexpr StagedShape kPairShapes[] = {
     {{32, 128, 32}, 32, 32, 3, 16, 128},  {{64, 32, 32}, 32, 16, 3, 16, 80},
     {{32, 64, 32}, 16, 32, 3, 16, 80},    {{32, 32, 64}, 16, 16, 3, 16, 96},
     {{64, 16, 32}, 16, 16, 4, 16, 64},    {{16, 64, 32}, 16, 16, 4, 16, 64},
-    {{16, 128, 32}, 16, 32, 3, 16, 96}};
+    {{16, 128, 32}, 16, 32, 3, 16, 96},   {{16, 16, 32}, 16, 16, 3, 16, 96}};
 constexpr TileSize kDirectTiles[] = {{16, 8, 8},  {16, 8, 32}, {16, 16, 8}, {16, 16, 16},
                                      {32, 16, 8}, {16, 32, 8}, {32, 32, 8}};
 
@@ -104,15 +105,8 @@ void PlanStaged(const Product& product, const StagedShape& shape, const SplitFla
   kernel.Define("STAGES", shape.stages);
   kernel.Define("A_BY_TERMS", a.by_terms);
   kernel.Define("B_BY_TERMS", b.by_terms);
-  const auto define_copies = [&](const std::string& name, const FactorForm& form) {
-    const int64_t size = SizeOf(product.type());
-    const bool is_shifted = getenv("SHIFT") && (atoi(getenv("SHIFT")) == 1 || form.by_terms) &&
-                            form.dense && form.vector == 1 && (size == 4 || size == 8);
-    kernel.Define(name + "_VECTOR", is_shifted ? kVectorBytes / size : form.vector);
-    kernel.Define(name + "_IS_SHIFTED", is_shifted);
-  };
-  define_copies("A", a);
-  define_copies("B", b);
+  kernel.Define("A_VECTOR", a.vector);
+  kernel.Define("B_VECTOR", b.vector);
   kernel.Define("ARE_LINES_DENSE", a.dense && b.dense);
   kernel.Include(cl_text::panels);
   Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
@@ -240,7 +234,9 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
   if (IsComplex(product.type())) shapes = kComplexShapes;
   if (IsNarrow(product)) shapes = kPairShapes;
   for (const StagedShape& shape : shapes) {
-    if (LocalBytes(shape, product.type()) <= device.local_bytes) {
+    // A step needs two instructions' worth of terms, and those of TF32 take eight.
+    if (LocalBytes(shape, product.type()) <= device.local_bytes &&
+        (needs_f64 || shape.tile.k >= 16)) {
       methods.push_back(StagedMethod(product, shape, recipe));
     }
   }

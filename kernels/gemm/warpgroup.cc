@@ -8,6 +8,7 @@
 #include "kernels/gemm/pack.cl.h"
 #include "kernels/gemm/runs.cl.h"
 #include "kernels/gemm/split.cl.h"
+#include "kernels/gemm/turns.cl.h"
 #include "kernels/gemm/warp.h"
 #include "kernels/gemm/warpgroup_product.cl.h"
 #include "kernels/gemm/warpgroup_sums.cl.h"
@@ -123,10 +124,22 @@ Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspac
   DeclareShape(kernel, shape);
   DeclareFactors(kernel, product);
   DeclareNonzeroDiagonals(kernel, product);
+  kernel.Define("HAS_ZEROS", product.a_nonzero.IsBounded() || product.b_nonzero.IsBounded());
+  const int64_t a_blocks = panels.a_tiles * shape.rows / 64;
+  const int64_t b_blocks = panels.b_tiles * shape.width / 64;
+  const int64_t runs = panels.steps * shape.terms / 32;
+  const bool a_by_terms = FactorForm::Of(product.a, workspace.recipe()).by_terms;
+  const bool b_by_terms = FactorForm::Of(product.b.Transposed(), workspace.recipe()).by_terms;
+  kernel.Int("a_by_terms", a_by_terms);
+  kernel.Int("b_by_terms", b_by_terms);
+  kernel.Int("a_units", static_cast<int32_t>(a_blocks * runs));
+  kernel.Int("units", static_cast<int32_t>(units));
+  DeclareDivisor(kernel, "a_near_units", a_by_terms ? runs : a_blocks);
+  DeclareDivisor(kernel, "b_near_units", b_by_terms ? runs : std::max<int64_t>(b_blocks, 1));
   DeclarePanels(kernel, packed, panels, Access::kWrite);
   kernel.Include(fmt::format("typedef {} element;", emit::StorageName(product.type())));
   kernel.Pointer("flags", packed.flags.memory, Type::kF32, Access::kWrite);
-  kernel.Int("groups_per_item", packed.flags.per_item);
+  DeclareDivisor(kernel, "groups_per_item", packed.flags.per_item);
   kernel.Int("m", static_cast<int32_t>(product.m()));
   kernel.Int("n", static_cast<int32_t>(product.n()));
   kernel.Long("k", product.k());
@@ -151,13 +164,11 @@ void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspac
   kernel.Define("STAGES", shape.stages);
   kernel.Include(emit::PtxFunctions(Capability::kBulkCopy));
   kernel.Include(emit::PtxFunctions(Capability::kWgmma));
-  // Work-groups that stay fetch their next tile's panels during a store. Tiles of unequal length
-  // are better left to the device's scheduler.
-  Grid grid{.group_size = shape.threads(), .groups_per_unit = tile.CountIn(product)};
-  if (!product.HasTriangle() || shape.by_tensor_maps) {
-    grid.max_groups = int64_t{recipe.device().compute_units} * shape.Resident() *
-                      (product.HasTriangle() ? 16 : 1);
-  }
+  // Work-groups stay, fetch their next tile's panels during a store, and keep in step in the cache.
+  const Grid grid{.group_size = shape.threads(),
+                  .groups_per_unit = tile.CountIn(product),
+                  .max_groups = int64_t{recipe.device().compute_units} * shape.Resident()};
+  kernel.Include(cl_text::turns);
   emit::WgmmaShape wgmma{.type = split ? Type::kBF16 : product.type(), .columns = shape.width};
   if (shape.by_tensor_maps) {
     wgmma.a_by_terms = FactorForm::Of(product.a, recipe).by_terms;
@@ -185,7 +196,7 @@ void PlanFused(const Product& product, const FusedShape& fused, RecipeBuilder& r
   const Type type = product.type();
   const TileSize tile = shape.TileOf(type);
   emit::KernelBuilder kernel = StartProductKernel("wgmma_fused", product, tile, recipe);
-  DeclareFragmentStore(kernel, product, 16, tile.n, !IsComplex(type));
+  DeclareFragmentStore(kernel, product, 16, tile.n, !IsComplex(type), true);
   DeclareShape(kernel, shape);
   DeclareFactors(kernel, product);
   for (const Capability needed : {Capability::kMma, Capability::kBulkCopy, Capability::kWgmma}) {

@@ -14,14 +14,16 @@ if (get_local_id(0) < STAGES) {
 }
 barrier(CLK_LOCAL_MEM_FENCE);
 
+Turns turns = {0, 0, 0};
+Tile tile;
 int stage = 0;
 uint phase = 0;
 #define NEXT_STAGE() if (++stage == STAGES) stage = 0, phase ^= 1
 #if PLANES > 1
 Verdict verdict = NO_VERDICT;
-#define IS_WANTED(tile) (tile.is_stored && is_split(&verdict, flags, flags_per_item, tile.item))
+#define IS_WANTED(tile) is_split(&verdict, flags, flags_per_item, tile.item)
 #else
-#define IS_WANTED(tile) tile.is_stored
+#define IS_WANTED(tile) true
 #endif
 
 if (warp == 4 * GROUPS) {
@@ -37,8 +39,7 @@ if (warp == 4 * GROUPS) {
   acquire_tensor_map(a_map);
   acquire_tensor_map(b_map);
 #endif
-  for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
-    const Tile tile = find_tile(tiling, index);
+  while (take_turn(&turns, &tile, tiling, tiles)) {
     if (!IS_WANTED(tile) || lane != 0) continue;
     for (int step = 0; step < tile.steps; ++step) {
       await_phase(&emptied[stage], phase ^ 1);
@@ -83,8 +84,7 @@ const uint2 b_first = describe_factor(panels[0] + PLANES * A_PLANE, 16 * WIDTH, 
   wgmma(d, a_first + IN_STAGE(a_plane * A_PLANE + slice * A_SLICE), \
         b_first + IN_STAGE(b_plane * B_PLANE + slice * B_SLICE), keep)
 
-for (uint index = get_group_id(0); index < tiles; index += get_num_groups(0)) {
-  const Tile tile = find_tile(tiling, index);
+while (take_turn(&turns, &tile, tiling, tiles)) {
   if (!IS_WANTED(tile)) continue;
   float sums[WIDTH / 2];
   UNROLLED(e, WIDTH / 2) sums[e] = 0;

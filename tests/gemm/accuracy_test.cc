@@ -1,4 +1,5 @@
 // That f32 products are true f32 on every path, and that solves are as stable as substitution.
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -12,13 +13,31 @@
 namespace kiln::test {
 namespace {
 
-// Large enough for the split into bf16, where the device has it.
-class TrueF32Test : public ::testing::TestWithParam<const char*> {
+// Sizes at which an H100 splits f32 into bf16 in each of its two ways.
+struct Splitting {
+  std::string routine;
+  std::string kernel;
+  int m = 0;
+  int n = 0;
+};
+
+void PrintTo(const Splitting& splitting, std::ostream* out) {
+  *out << splitting.routine << ' ' << splitting.kernel;
+}
+
+class TrueF32Test : public ::testing::TestWithParam<Splitting> {
  protected:
-  static Level3 Product(const std::string& sizes) {
-    Level3 call(std::string(GetParam()) + ' ' + sizes);
-    if (Has(SharedClient(), "wgmma")) {
-      EXPECT_THAT(call.Kernels(SharedClient()), ::testing::HasSubstr("wgmma")) << sizes;
+  static constexpr int kTerms = 1024;
+
+  static Level3 Product(int k = kTerms, int batch = 1) {
+    const bool splits = Has(SharedClient(), "wgmma");
+    const Splitting& way = GetParam();
+    Level3 call(absl::StrCat(way.routine, " ", splits ? way.m : 120, "x", splits ? way.n : 130, "x",
+                             k, " x", batch));
+    if (splits) {
+      EXPECT_THAT(call.Kernels(SharedClient()),
+                  ::testing::HasSubstr(k == kTerms ? way.kernel : "wgmma"))
+          << k;
     }
     return call;
   }
@@ -35,10 +54,13 @@ class TrueF32Test : public ::testing::TestWithParam<const char*> {
     matrix.Fill([](int64_t i, int64_t j) { return i == j ? 1.0 : 0.0; });
   }
 
+  // In the rows and columns that both have.
   static int64_t Differences(const Matrix& left, const Matrix& right) {
     int64_t count = 0;
-    for (int64_t j = 0; j < left.columns(); ++j) {
-      for (int64_t i = 0; i < left.rows(); ++i) count += left.At(i, j) != right.At(i, j);
+    for (int64_t j = 0; j < std::min(left.columns(), right.columns()); ++j) {
+      for (int64_t i = 0; i < std::min(left.rows(), right.rows()); ++i) {
+        count += left.At(i, j) != right.At(i, j) ? 1 : 0;
+      }
     }
     return count;
   }
@@ -48,9 +70,9 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
   if (!Has(SharedClient(), "wgmma")) GTEST_SKIP() << "this device has only the plain kernel";
   const Daemon plain({.flags = {"--disable-capability=mma"}});
   const Client plain_client = plain.Connect();
-  for (const char* sizes : {"2048x2048x128", "1024", "768x768x16384"}) {
+  for (const int k : {128, kTerms, 2048}) {
     for (const std::string_view data : {"signed", "positive", "wide"}) {
-      Level3 call = Product(sizes);
+      Level3 call = Product(k);
       for (Matrix* factor : {&call.a, &call.b}) {
         if (data == "wide") Spread(*factor, -12, 40);
         if (data != "positive") continue;
@@ -61,8 +83,8 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
       EXPECT_THAT(call.Kernels(plain_client), ::testing::HasSubstr("gemm_tiled"));
       const double error = call.ErrorOf(call.Run(SharedClient()));
       const double plain_error = call.ErrorOf(call.Run(plain_client));
-      EXPECT_LE(error, plain_error) << sizes << ' ' << data;
-      std::cout << sizes << ' ' << data << ": " << error << " against " << plain_error << '\n';
+      EXPECT_LE(error, plain_error) << k << ' ' << data;
+      std::cout << k << ' ' << data << ": " << error << " against " << plain_error << '\n';
     }
   }
 }
@@ -70,25 +92,26 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
 TEST_P(TrueF32Test, TheIdentityChangesNothing) {
   // The second range has subnormal numbers, and ones that bf16 would round to infinity.
   for (const auto& [lowest, highest] : {std::pair{-8, 40}, std::pair{-140, 127}}) {
-    Level3 call = Product("1024");
-    Spread(call.a, lowest, highest);
-    if (highest == 127) call.a.Set(5, 7, std::numeric_limits<float>::max());
-    MakeIdentity(call.b);
-    EXPECT_EQ(Differences(call.Run(SharedClient()), call.a), 0) << lowest;
-    std::swap(call.a, call.b);
-    EXPECT_EQ(Differences(call.Run(SharedClient()), call.b), 0) << lowest;
+    for (const bool from_left : {false, true}) {
+      Level3 call = Product();
+      Matrix& data = from_left ? call.b : call.a;
+      Spread(data, lowest, highest);
+      if (highest == 127) data.Set(5, 7, std::numeric_limits<float>::max());
+      MakeIdentity(from_left ? call.a : call.b);
+      EXPECT_EQ(Differences(call.Run(SharedClient()), data), 0) << lowest << ' ' << from_left;
+    }
   }
 }
 
 TEST_P(TrueF32Test, InfinityAndNanReachOnlyTheirOwnLines) {
-  Level3 call = Product("1024 x2");
+  Level3 call = Product(kTerms, 2);
   const Matrix finite = call.Run(SharedClient());
   call.a.Set(3, 900, INFINITY, 1);
-  call.b.Set(17, 1000, NAN, 1);
+  call.b.Set(17, 110, NAN, 1);
   const Matrix result = call.Run(SharedClient());
   EXPECT_EQ(Differences(result, finite), 0) << "the first item has nothing to do with the second";
-  for (int64_t line = 0; line < 1000; ++line) {
-    ASSERT_TRUE(std::isnan(result.At(line, 1000, 1).real()));
+  for (int64_t line = 0; line < 110; ++line) {
+    ASSERT_TRUE(std::isnan(result.At(line, 110, 1).real()));
     if (IsComplex(call.blas.type)) {
       ASSERT_FALSE(std::isfinite(result.At(3, line, 1).real()));
     } else {
@@ -99,7 +122,7 @@ TEST_P(TrueF32Test, InfinityAndNanReachOnlyTheirOwnLines) {
 }
 
 TEST_P(TrueF32Test, NormalFactorsGiveSubnormalResults) {
-  Level3 call = Product("1024");
+  Level3 call = Product();
   call.a.Fill([](int64_t i, int64_t) { return static_cast<double>(i + 1) * 0x1p-75; });
   call.b.Fill([](int64_t, int64_t j) { return static_cast<double>(j % 3) * 0x1p-74; });
   call.c.Fill(
@@ -107,7 +130,11 @@ TEST_P(TrueF32Test, NormalFactorsGiveSubnormalResults) {
   EXPECT_EQ(Differences(call.Run(SharedClient()), call.c), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Gemm, TrueF32Test, ::testing::Values("sgemm", "cgemm"));
+INSTANTIATE_TEST_SUITE_P(Gemm, TrueF32Test,
+                         ::testing::Values(Splitting{"sgemm", "wgmma_split", 2048, 2048},
+                                           Splitting{"cgemm", "wgmma_split", 2048, 2048},
+                                           Splitting{"sgemm", "wgmma_fused", 120, 16000},
+                                           Splitting{"cgemm", "wgmma_fused", 120, 16000}));
 
 TEST(TriangularProductTest, ANanReachesOnlyTheRowsThatItIsMultipliedInto) {
   constexpr int64_t kRow = 70;

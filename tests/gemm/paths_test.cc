@@ -33,6 +33,7 @@ constexpr Path kPaths[] = {
     {"sgemm 1837x99x2693 tn", "gemm_wgmma_fused_f32"},
     {"cgemm 113x1589x1545 nc", "gemm_wgmma_fused_c64"},
     {"sgemm 701x903x90 tt", "gemm_mma_f32"},
+    {"cgemm 301x203x90 tf32", "gemm_mma_tf32_c64"},
     {"dgemm 1001x802x303 nn", "gemm_mma_f64"},
     {"zgemm 501x402x203 nc", "gemm_mma_c128"},
     {"dgemm 7x8x6 x20001 tn", "gemm_mma_direct_f64"},
