@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <memory>
 #include <stdexcept>
 
 #include "client/cli/array_file.h"
@@ -62,10 +61,7 @@ void RunToFile(const Client& client, const FileOptions& files, FileJob job) {
   Shape shape = job.batch_shape;
   const Shape& item_shape = job.item_shape ? *job.item_shape : result.shape;
   shape.insert(shape.end(), item_shape.begin(), item_shape.end());
-  // Left untouched, so that the threads that fill it share the page faults.
-  const size_t bytes = CountOf(shape) * SizeOf(result.type);
-  const auto memory = std::make_unique_for_overwrite<std::byte[]>(bytes);
-  const std::span data(memory.get(), bytes);
+  std::vector<std::byte> data = ZeroBytes(CountOf(shape) * SizeOf(result.type));
 
   if (!data.empty()) {
     ProgressLine line(files.progress);

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -6,6 +8,7 @@
 #include <cstring>
 #include <future>
 #include <limits>
+#include <memory>
 #include <stdexcept>
 #include <thread>
 
@@ -118,11 +121,22 @@ bool IsDense(const NpyView& view, Type type) {
   return HasType(view, type) && !view.big_endian && !view.fortran_order;
 }
 
+std::vector<std::byte> ZeroBytes(size_t count) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  std::vector<std::byte> bytes;
+  bytes.reserve(count);
+  void* start = bytes.data();
+  size_t room = count;
+  if (std::align(kHugePage, kHugePage, start, room) != nullptr) madvise(start, room, MADV_HUGEPAGE);
+  bytes.resize(count);
+  return bytes;
+}
+
 std::vector<std::byte> ToDense(const NpyView& view, Type type) {
   if (view.kind == 'c' && !IsComplex(type)) {
     throw std::invalid_argument("the array is complex, and a real one is needed");
   }
-  std::vector<std::byte> dense(view.data.size() / view.item_bytes * SizeOf(type));
+  std::vector<std::byte> dense = ZeroBytes(view.data.size() / view.item_bytes * SizeOf(type));
   if (type == Type::kF32 || type == Type::kC64) {
     ConverterTo<float>(view)(view, SizeOf(type), dense.data());
   } else if (type == Type::kF64 || type == Type::kC128) {

@@ -35,6 +35,11 @@ absl::StatusOr<std::vector<PointwiseStep>> DeclareEpilogue(const Blas& blas, con
 void LowerLevel1(const Call& call);
 void LowerLevel2(const Call& call);
 absl::Status LowerLevel3(const Call& call);
+// Beyond one work-group's reach, TRSM's blocking is the quicker way for a single column too.
+inline bool IsLongTrsv(const Blas& blas) {
+  return blas.routine == Routine::kTrsv && blas.n > 256 && blas.incx == 1;
+}
+absl::Status LowerLongTrsv(const Call& call);
 // IM2COL, COL2IM and CONVGEMM, which declare their own operands.
 absl::Status PlanPatches(const Blas& blas, RecipeBuilder& recipe);
 

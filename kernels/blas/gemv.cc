@@ -45,7 +45,7 @@ constexpr std::array<Tactic, 7> kTactics = {{{512, 96, 8},
                                              {1024, 96, 8},
                                              {256, 96, 8},
                                              {512, 32, 8},
-                                             {512, 8, 8}}};
+                                             {512, 12, 8}}};
 
 Tactic ChooseTactic(const Gemv& gemv, RecipeBuilder& recipe) {
   std::vector<std::string> names;
@@ -79,7 +79,7 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
                                                                  : tactic.unroll);
 
   int64_t lanes = group * size / tactic.line_bytes;
-  if (within_lines) lanes = PowerOfTwoWithin(span / 64, 32, 128);
+  if (within_lines) lanes = PowerOfTwoWithin(span / 16, 32, 128);
   if (gemv.mirror != Mirror::kNothing || width < gemv.terms->size()) {
     lanes = std::max<int64_t>(lanes, within_lines ? 32 : 8);
   }
@@ -88,10 +88,11 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
 
   const int64_t units = CeilDiv(outputs, group / sharing.lanes);
   const int64_t steps = span / sharing.lanes;
+  // Along a line a work-group has long runs of memory to itself, and fewer groups will do.
+  const int64_t groups = int64_t{device.compute_units} * tactic.groups_per_compute_unit /
+                         (within_lines && large ? 3 : 1);
   if (large || steps > 128) {
-    sharing.splits =
-        std::min({int64_t{device.compute_units} * tactic.groups_per_compute_unit / units,
-                  steps / 32, kMaxSplits});
+    sharing.splits = std::min({groups / units, steps / 32, kMaxSplits});
   }
   sharing.chunk = std::min(kMaxChunk, RoundUp(CeilDiv(span, std::max<int64_t>(sharing.splits, 1)),
                                               int64_t{sharing.lanes} * sharing.unroll));
@@ -151,7 +152,6 @@ struct BandSharing {
   int64_t slots = 0;
   int gap_bits = 0;
   int unroll = 1;
-  bool async = false;
 };
 
 // Nothing, unless the matrix is a long, narrow band with little between its lines.
@@ -166,19 +166,14 @@ std::optional<BandSharing> ShareBand(const Gemv& gemv, RecipeBuilder& recipe) {
       gemv.terms->begin != 0) {
     return {};
   }
-  // Loads in flight take room in the L1 cache, which gets what the tiles leave.
-  constexpr std::array kTileKib = {48, 40, 24, 48, 40, 24};
-  const int variant =
-      recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
-                    {"48 KiB", "40 KiB", "24 KiB", "48 async", "40 async", "24 async"});
-  const int kib = kTileKib.at(variant);
-  const int bytes = 64;
+  constexpr std::array kTileKib = {48, 40, 24};
+  const int kib = kTileKib.at(recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
+                                            {"48 KiB", "40 KiB", "24 KiB"}));
   const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
   const bool gaps = stride % 2 == 0;
   BandSharing sharing{.tile = std::min(device.local_bytes, int64_t{kib} << 10) / size,
                       .gap_bits = gaps ? Log2(kBanks) : 31,
-                      .unroll = device.family == Family::kCpu ? 1 : static_cast<int>(bytes / size)};
-  sharing.async = variant >= 3 && device.Has(Capability::kPtx) && SizeOf(a.storage.type) > 2;
+                      .unroll = device.family == Family::kCpu ? 1 : static_cast<int>(64 / size)};
   const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
   const auto lines_end = [&](int64_t slots) {
     const int64_t elements = (slots + (within_lines ? 0 : width)) * stride;
@@ -197,8 +192,9 @@ void LaunchBand(const Gemv& gemv, const BandSharing& sharing, RecipeBuilder& rec
   const int64_t units = CeilDiv(gemv.outputs->size(), sharing.slots);
   BlasKernel kernel(recipe, "band", gemv.a.storage.type);
   DeclareProduct(kernel, gemv, /*sum_only=*/false);
-  kernel.Define("ASYNC", sharing.async ? 1 : 0);
-  if (sharing.async) kernel.Include(emit::PtxFunctions(Capability::kPtx));
+  const bool async = recipe.device().Has(Capability::kPtx) && SizeOf(gemv.a.storage.type) > 2;
+  kernel.Define("ASYNC", async ? 1 : 0);
+  if (async) kernel.Include(emit::PtxFunctions(Capability::kPtx));
   kernel.Define("TILE", sharing.tile);
   kernel.Define("UNROLL", sharing.unroll);
   kernel.Int("before", static_cast<int32_t>(gemv.a.before));

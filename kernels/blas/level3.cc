@@ -190,6 +190,16 @@ void LowerSum(const Call& call) {
 
 }  // namespace
 
+absl::Status LowerLongTrsv(const Call& call) {
+  Blas trsm = call.blas;
+  trsm.routine = kTrsm;
+  Operand x = call.operands[1];
+  x.layout.axes.push_back({1, x.layout.extent(0)});
+  return gemm::PlanSolve(
+      {After(trsm.trans_a, WithStructure(call.operands[0], trsm)), x, Coefficient::Constant(1)},
+      call.recipe);
+}
+
 absl::Status LowerLevel3(const Call& call) {
   if (call.blas.routine < kTrsm) return LowerRankUpdate(call);
   if (call.empty) return absl::OkStatus();

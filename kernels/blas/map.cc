@@ -291,14 +291,20 @@ class MapWriter {
 };
 
 // Elements for each work-item: enough bytes in flight to cover the memory's latency.
-int UnrollFor(const Operand& output, RecipeBuilder& recipe) {
-  constexpr std::array kBytes = {32, 16, 64};
+int UnrollFor(const Map& map, RecipeBuilder& recipe) {
+  constexpr int64_t kShortRowBytes = 2048;
+  const Operand& output = map.arrays.front().operand;
   const int64_t size = SizeOf(output.type);
-  const int64_t length = output.layout.axes.back().extent;
-  if (length * size < 2 * kLanes * kBytes[0]) return 1;
-  const int variant = recipe.Choose(fmt::format("map {}", NameOf(output.type)),
-                                    {"32 bytes", "16 bytes", "64 bytes"});
-  return static_cast<int>(kBytes.at(variant) / size);
+  if (output.layout.axes.back().extent * size < kShortRowBytes) return 1;
+  // More lines of a triangle share the work of finding them.
+  const std::array bytes =
+      map.triangle && size > 2 ? std::array{64, 32, 16} : std::array{32, 64, 16};
+  std::vector<std::string> names;
+  names.reserve(bytes.size());
+  for (const int each : bytes) names.push_back(fmt::format("{} bytes", each));
+  const std::string key =
+      fmt::format("{} {}", map.triangle ? "triangle" : "map", NameOf(output.type));
+  return static_cast<int>(bytes.at(recipe.Choose(key, std::move(names))) / size);
 }
 
 }  // namespace
@@ -307,7 +313,7 @@ void PlanMap(Map map, RecipeBuilder& recipe) {
   const Operand& output = map.arrays.front().operand;
   if (output.layout.Count() == 0) return;
   recipe.AddFlops(2.0 * static_cast<double>(output.layout.Count()));
-  if (map.triangle) return MapWriter(map, recipe).WriteTriangle(UnrollFor(output, recipe));
+  if (map.triangle) return MapWriter(map, recipe).WriteTriangle(UnrollFor(map, recipe));
   const std::vector<Layout*> layouts = LayoutsOf(map);
   Simplify(layouts);
   for (size_t array = 1; array < map.arrays.size(); ++array) {
@@ -317,7 +323,7 @@ void PlanMap(Map map, RecipeBuilder& recipe) {
     MapWriter(map, recipe).WriteTiles(array);
     return;
   }
-  MapWriter(map, recipe).WriteRows(UnrollFor(output, recipe));
+  MapWriter(map, recipe).WriteRows(UnrollFor(map, recipe));
 }
 
 void PlanScale(const Operand& y, const Factor& beta, RecipeBuilder& recipe) {

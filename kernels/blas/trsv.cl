@@ -2,8 +2,9 @@
 // work-item. Step s is row s, or row n - 1 - s of an upper triangle. The steps before `known` are
 // already taken off.
 #define ROW(step) (forward ? (step) : n - 1 - (step))
-#define STORED(step) a_load(a_first + (by_rows ? ROW(step) : a_line(ROW(step))))
-#define NEEDS(other) (id < size && (other) < id && id - (other) <= reach)
+#define INDEX(step) (a_first + (by_rows ? ROW(step) : a_line(ROW(step))))
+#define STORED(step) a_load(INDEX(step))
+#define NEEDS(other) ((uint)(id - 1 - (other)) < needed)
 local T solved[GROUP];
 const int id = get_local_id(0);
 const long item = get_group_id(0);
@@ -13,10 +14,15 @@ for (long start = first; start < end; start += GROUP) {
   const int size = min(end - start, (long)GROUP);
   const long step = start + min(id, size - 1), row = ROW(step);
   const long a_first = a_start(item) + (by_rows ? a_line(row) : row);
+  const uint needed = id < size ? min(reach, (long)id) : 0;
+  long a_index = INDEX(start), a_step = INDEX(start + 1) - a_index;
+  const long bend = by_rows ? 0 : a_line(2L) - 2 * a_line(1L);
   // Each step waits for the one before, so all else is done ahead: loads, and the slow division.
   T next[AHEAD];
 #pragma unroll
-  for (int u = 0; u < AHEAD; ++u) next[u] = NEEDS(u) ? STORED(start + u) : (T)0;
+  for (int u = 0; u < AHEAD; ++u, a_index += a_step, a_step += bend) {
+    next[u] = NEEDS(u) ? a_load(a_index) : (T)0;
+  }
   const T pivot = unit_diagonal ? from_real(1) : conjugate_if(conjugated, STORED(step));
   T value = id < size ? x_load(x_first + row * x_step) : (T)0;
 #pragma unroll 4
@@ -28,9 +34,9 @@ for (long start = first; start < end; start += GROUP) {
   for (int base = 0; base < size; base += AHEAD) {
     T elements[AHEAD];
 #pragma unroll
-    for (int u = 0; u < AHEAD; ++u) {
+    for (int u = 0; u < AHEAD; ++u, a_index += a_step, a_step += bend) {
       elements[u] = next[u];
-      next[u] = NEEDS(base + AHEAD + u) ? STORED(start + base + AHEAD + u) : (T)0;
+      next[u] = NEEDS(base + AHEAD + u) ? a_load(a_index) : (T)0;
     }
 #pragma unroll
     for (int u = 0; u < AHEAD; ++u) {

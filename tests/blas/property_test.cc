@@ -123,7 +123,7 @@ void TryEachKernel(const Client& client) {
     }
   }
   for (const Blas& blas : std::vector<Blas>{{.routine = kSymv, .n = 270},
-                                            {.routine = kTrsv, .n = 270},
+                                            {.routine = kTpsv, .n = 270},
                                             {.routine = kSbmv, .n = 1600, .k = 6},
                                             {.routine = kSpr2, .n = 515},
                                             {.routine = kAxpy, .n = 700},
