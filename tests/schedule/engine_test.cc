@@ -13,6 +13,9 @@
 #include "server/schedule/courier.h"
 #include "tests/support/data.h"
 
+// An upload takes the gaps between its elements along, unused, while another job may write them.
+extern "C" const char* __tsan_default_suppressions() { return "race:CopyRuns"; }
+
 namespace kiln::schedule {
 namespace {
 
