@@ -72,7 +72,7 @@ void Poller::Run() {
       const bool had_chores = std::exchange(has_chores, chores_());
       return swept || had_chores != has_chores;
     });
-    if (!busy && !has_chores) Sleep();
+    if (!busy) has_chores ? std::this_thread::yield() : Sleep();
   }
 }
 

@@ -8,13 +8,23 @@
 namespace kiln::local {
 
 // Whether `ready` came true in time. It yields throughout, as the thread that it waits for may need
-// this core.
+// this core. Beside busy programs each yield gives away a whole time slice, whereas a sleeper is
+// woken at once. So a thread that meets two such yields does not spin for a while.
 template <typename Ready>
 bool SpinUntil(std::chrono::nanoseconds time, const Ready& ready) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kSlice{1};
+  constexpr std::chrono::milliseconds kLately{30};
+  constexpr std::chrono::milliseconds kPause{300};
+  thread_local Clock::time_point paused_until;
+
   if (ready()) return true;
-  const auto end = std::chrono::steady_clock::now() + time;
-  while (std::chrono::steady_clock::now() < end) {
+  auto now = Clock::now();
+  for (const auto end = now + time; now < end && now >= paused_until; now = Clock::now()) {
     std::this_thread::yield();
+    if (const auto back = Clock::now(); back - now > kSlice) {
+      paused_until = now - paused_until < kLately ? back + kPause : back;
+    }
     if (ready()) return true;
   }
   return false;
@@ -31,10 +41,8 @@ class Spinner {
     constexpr uint32_t kMostMisses = 4;
     constexpr uint32_t kRetryInterval = 32;
     const bool spins = misses_ < kMostMisses || misses_ % kRetryInterval == 0;
-    const auto start = std::chrono::steady_clock::now();
     const bool hit = spins && SpinUntil(kTime, ready);
-    // On a busy core one yield can outlast the whole time.
-    misses_ = hit && std::chrono::steady_clock::now() - start < 2 * kTime ? 0 : misses_ + 1;
+    misses_ = hit ? 0 : misses_ + 1;
     return hit;
   }
 
