@@ -85,7 +85,12 @@ void Core::Track(const std::shared_ptr<Operation>& operation) {
 
 bool Core::Reap(const Adopted& adopted) {
   if (!adopted.exchange->done) return false;
-  if (!dropped_error_) dropped_error_ = adopted.exchange->failure;
+  const std::optional<Failure>& failure = adopted.exchange->failure;
+  if (failure && failure->EndsSession()) {
+    dropped_with_session_ = true;
+  } else if (!dropped_error_) {
+    dropped_error_ = failure;
+  }
   return true;
 }
 
@@ -95,9 +100,10 @@ void Core::Adopt(std::shared_ptr<Link> link, std::shared_ptr<Exchange> exchange)
   while (!adopted_.empty() && Reap(adopted_.front())) adopted_.pop_front();
 }
 
-void Core::NoteDroppedError(const Error& error) {
+void Core::NoteDroppedError(const Error& error, bool with_session) {
   const std::lock_guard lock(mutex_);
-  if (!dropped_error_) dropped_error_ = error;
+  dropped_with_session_ |= with_session;
+  if (!with_session && !dropped_error_) dropped_error_ = error;
 }
 
 void Core::ThrowDroppedError() {
@@ -120,6 +126,8 @@ void Core::Synchronize() {
     dropped.link->WaitUntil([&] { return dropped.exchange->done.load(); });
   }
   ThrowDroppedError();
+  lock.lock();
+  if (std::exchange(dropped_with_session_, false)) throw BufferGone();
 }
 
 std::shared_ptr<const v1::Description> Core::FindUses(const std::string& key) {

@@ -37,8 +37,9 @@ class Core : public std::enable_shared_from_this<Core> {
   void Track(const std::shared_ptr<Operation>& operation);
   // Takes over a request whose future was dropped.
   void Adopt(std::shared_ptr<Link> link, std::shared_ptr<Exchange> exchange);
-  void NoteDroppedError(const Error& error);
-  // Throws the first error of a dropped future that has ended, once.
+  void NoteDroppedError(const Error& error, bool with_session);
+  // Throws the first error of a dropped future that has ended, once. Those that were lost with
+  // their session cannot spoil a buffer that is still there, and are left to Synchronize.
   void ThrowDroppedError();
   void Synchronize();
 
@@ -80,6 +81,7 @@ class Core : public std::enable_shared_from_this<Core> {
   std::vector<std::weak_ptr<Operation>> tracked_;
   std::deque<Adopted> adopted_;
   std::optional<Error> dropped_error_;
+  bool dropped_with_session_ = false;
   std::unordered_map<std::string, std::shared_ptr<const v1::Description>> uses_;
 };
 

@@ -34,6 +34,8 @@ class Failure : public Error {
   };
   Failure(Kind kind, Code code, const std::string& message) : Error(code, message), kind(kind) {}
   static Failure Answer(int code, const std::string& message, bool draining);
+  // The connection or the device is lost, and with it every buffer.
+  bool EndsSession() const { return code() == Code::kUnavailable && kind != Kind::kRefused; }
   Kind kind;
 };
 

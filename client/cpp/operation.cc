@@ -2,11 +2,10 @@
 
 namespace kiln::client {
 
-Error BufferGone() {
-  return {Code::kFailedPrecondition,
-          "buffer: it is gone, as the session that held it has ended (the daemon stopped, the "
-          "connection broke, or this process is a forked child)"};
-}
+BufferGone::BufferGone()
+    : Error(Code::kFailedPrecondition,
+            "buffer: it is gone, as the session that held it has ended (the daemon stopped, the "
+            "connection broke, or this process is a forked child)") {}
 
 Operation::Operation(Core& core, Options options, std::function<Attempt()> start)
     : core_(core.shared_from_this()),
@@ -23,7 +22,7 @@ Operation::~Operation() {
   }
   options_.progress = nullptr;
   Wait(kNever);
-  if (error_ && !observed_) core_->NoteDroppedError(*error_);
+  if (error_ && !observed_) core_->NoteDroppedError(*error_, lost_session_);
 }
 
 void Operation::Start() {
@@ -45,6 +44,9 @@ void Operation::Start() {
       // Only preparations have failed.
       attempt_.repeatable = true;
       Fail(failure);
+    } catch (const BufferGone& error) {
+      lost_session_ = true;
+      End(error);
     } catch (const Error& error) {
       End(error);
     }
@@ -54,10 +56,9 @@ void Operation::Start() {
 void Operation::Fail(const Failure& failure) {
   if (attempt_.link && failure.code() == Code::kUnavailable) core_->Avoid(*attempt_.link);
   if (options_.uses_buffers) {
-    const bool cut_off = failure.kind == Failure::Kind::kLost ||
-                         failure.kind == Failure::Kind::kNotStarted ||
-                         (attempt_.link && attempt_.link->broken());
-    return End(cut_off && failure.code() == Code::kUnavailable ? BufferGone() : Error(failure));
+    lost_session_ = failure.EndsSession();
+    const bool says_why = !lost_session_ || failure.kind == Failure::Kind::kAnswer;
+    return End(says_why ? Error(failure) : Error(BufferGone()));
   }
   if (cancelled_ || !retrier_.Again(failure, attempt_.repeatable && !has_dependants_)) End(failure);
 }

@@ -61,6 +61,7 @@ class Operation {
   std::timed_mutex wait_mutex_;
   Retrier retrier_;
   std::optional<Error> error_;
+  bool lost_session_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> observed_ = false;
   std::atomic<bool> cancelled_ = false;
@@ -72,7 +73,9 @@ class Operation {
 };
 
 // The error for an operation on a buffer whose session has ended.
-Error BufferGone();
+struct BufferGone : Error {
+  BufferGone();
+};
 
 // Reaches inside the public handles.
 struct Access {

@@ -22,12 +22,11 @@ bool CallReader::Read(wire::Payload& bytes) {
     return event.type == GRPC_OP_COMPLETE;
   };
   // A look at the queue sleeps on a timer, so the spin watches for the message itself.
-  static const int x = getenv("KILN_X_SPIN") ? atoi(getenv("KILN_X_SPIN")) : 0;
   const auto has_come = [&] {
-    return (x == 1 || std::atomic_ref(received).load(std::memory_order_relaxed) != nullptr) &&
+    return std::atomic_ref(received).load(std::memory_order_relaxed) != nullptr &&
            await(gpr_inf_past(GPR_CLOCK_MONOTONIC));
   };
-  if (x == 2 || !spinner_.Until(has_come)) await(gpr_inf_future(GPR_CLOCK_MONOTONIC));
+  if (!spinner_.Until(has_come)) await(gpr_inf_future(GPR_CLOCK_MONOTONIC));
   message_.reset(received);
   grpc_byte_buffer_reader pieces;
   if (!event.success || !message_ || !grpc_byte_buffer_reader_init(&pieces, received)) return false;

@@ -44,8 +44,8 @@ void Configure(const Options& options, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_TCP_READ_CHUNK_SIZE, wire::kTcpReadBytes);
-  // Spare pollers would pass the sockets among themselves at every message.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, getenv("KILN_X_POLLERS") ? 4 : 1);
+  // Spare threads, so that each call need not start one.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 4);
 }
 
 }  // namespace

@@ -129,7 +129,9 @@ TEST(Restart, PlansAndSharedArraysSurviveButBuffersDoNot) {
     EXPECT_LT(RelativeError(shared, Dft(in)), kTolerance);
     EXPECT_TRUE(Fails(Code::kFailedPrecondition, "gone", [&] { plan.Run({buffer}); }));
     EXPECT_TRUE(Fails(Code::kFailedPrecondition, "gone", [&] { buffer.Read<float>(); }));
-    plan.Run({client.Upload(in)});
+    plan.Submit({buffer});
+    EXPECT_EQ(client.Upload(in).Read<Complex>(), in);
+    EXPECT_TRUE(Fails(Code::kFailedPrecondition, "gone", [&] { client.Synchronize(); }));
   }
 }
 
