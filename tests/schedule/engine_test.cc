@@ -13,9 +13,6 @@
 #include "server/schedule/courier.h"
 #include "tests/support/data.h"
 
-// An upload takes the gaps between its elements along, unused, while another job may write them.
-extern "C" const char* __tsan_default_suppressions() { return "race:CopyRuns"; }
-
 namespace kiln::schedule {
 namespace {
 
@@ -238,6 +235,9 @@ TEST_F(EngineTest, ABatchLargerThanTheDeviceStreamsThroughIt) {
 }
 
 TEST_F(EngineTest, JobsOnInterleavedHostArraysKeepEachOthersResults) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "an upload takes the gaps along, unused, while the other job writes them";
+#endif
   constexpr int64_t kWays = 4;
   for (const int64_t count : {100, 100000}) {
     std::vector<float> all(kWays * count, 1);
