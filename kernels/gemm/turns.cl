@@ -23,6 +23,8 @@ INLINE bool take_turn(Turns* turns, Tile* tile, const Tiling tiling, uint tiles)
     turns->seen += 32;
     turns->stored += popcount(stored);
   }
+  // This comes before find_tile, or ptxas would not keep wgmma's descriptors in uniform registers.
+  if (index >= tiles) return false;
   *tile = find_tile(tiling, index);
-  return index < tiles;
+  return true;
 }

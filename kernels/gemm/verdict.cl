@@ -8,7 +8,9 @@ INLINE bool is_split(Verdict* last, global const void* flags, int flags_per_item
     global const uint4* own = (global const uint4*)flags + (long)item * (flags_per_item / 16);
     uint4 raised = 0;
 #pragma unroll 4
-    for (int i = get_local_id(0) % 32; i < flags_per_item / 16; i += 32) raised |= own[i];
+    for (int first = 0; first < flags_per_item / 16; first += 32) {
+      raised |= own[min(first + (int)get_local_id(0) % 32, flags_per_item / 16 - 1)];
+    }
     last->item = item;
     last->is_split = or_of_warp(raised.x | raised.y | raised.z | raised.w) == 0;
   }

@@ -249,12 +249,20 @@ bool SuitsTensorMap(const Operand& factor, const RecipeBuilder& recipe) {
          is_short(line_stride) && is_short(factor.distance) && is_short(factor.layout.extent(1));
 }
 
+// That halves the speed of a tensor map's copies.
+bool StraddlesCacheLines(const Operand& factor) {
+  return std::max(factor.layout.stride(0), factor.layout.stride(1)) * SizeOf(factor.type) % 128 !=
+         0;
+}
+
 Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
                        const RecipeBuilder& recipe) {
   const bool split = shape.planes > 1;
   const TileSize tile = shape.TileOf(product.type());
   const double arithmetic = shape.MultiplyAdds() / 3450e3;
-  const double traffic = static_cast<double>(shape.StageBytes()) / 100e3;
+  const bool straddles =
+      shape.by_tensor_maps && (StraddlesCacheLines(product.a) || StraddlesCacheLines(product.b));
+  const double traffic = static_cast<double>(shape.StageBytes()) / (straddles ? 54e3 : 100e3);
   Cost cost{.resident = shape.Resident(),
             .step_load = Overlapped({arithmetic, traffic}),
             .tile_load = static_cast<double>(tile.m * tile.n * (SizeOf(product.c.type) + 4)) / 38e3,
@@ -305,8 +313,9 @@ void AddWarpgroupMethods(const Product& product, const RecipeBuilder& recipe,
     const bool by_tensor_maps = device.Has(kTensorMap) && SuitsTensorMap(product.a, recipe) &&
                                 SuitsTensorMap(product.b.Transposed(), recipe);
     for (WarpgroupShape shape : kNarrowShapes) {
-      shape.by_tensor_maps = by_tensor_maps;
       add(shape);
+      shape.by_tensor_maps = true;
+      if (by_tensor_maps) add(shape);
     }
   } else {
     for (const WarpgroupShape& shape : kSplitShapes) add(shape);
