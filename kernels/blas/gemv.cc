@@ -20,6 +20,7 @@ constexpr int64_t kLargeBytes = int64_t{8} << 20;
 constexpr int64_t kMaxChunk = int64_t{1} << 28;
 // Few work-groups add up the splits.
 constexpr int64_t kMaxSplits = 2048;
+constexpr int64_t kFewestToPair = 4096;
 constexpr int kBanks = 32;
 constexpr int64_t kWidestBand = 96;
 
@@ -63,7 +64,7 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
   const StoredMatrix& a = gemv.a;
   const DeviceSpec& device = recipe.device();
   const int group = GroupSize(device);
-  const int64_t size = SizeOf(a.storage.type);
+  const int64_t size = SizeOf(a.storage.type) * (gemv.paired ? 2 : 1);
   const int64_t outputs = gemv.outputs->size();
   const int64_t width = std::max<int64_t>(a.before + a.after + 1, 1);
   const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
@@ -73,10 +74,8 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
   const int64_t span = std::min(gemv.terms->size(), width + sharing.together - 1);
   const bool large = span > kLargeBytes / size / outputs;
   const Tactic tactic = large ? ChooseTactic(gemv, recipe) : Tactic{64, 4, 8};
-  sharing.unroll = device.family == Family::kCpu ? 2
-                                                 : (size == 2    ? 2 * tactic.unroll
-                                                    : size == 16 ? tactic.unroll / 2
-                                                                 : tactic.unroll);
+  sharing.unroll = size == 16 ? tactic.unroll / 2 : tactic.unroll;
+  if (device.family == Family::kCpu) sharing.unroll = 2;
 
   int64_t lanes = group * size / tactic.line_bytes;
   if (within_lines) lanes = PowerOfTwoWithin(span / 16, 32, 128);
@@ -113,9 +112,14 @@ void DeclareProduct(BlasKernel& kernel, const Gemv& gemv, bool sum_only) {
   kernel.Define("GROUP", GroupSize(kernel.recipe().device()));
   kernel.Define("FIRST_FORM", !mirrored && gemv.a.lines_are_rows ? 1 : 0);
   kernel.Define("LAST_FORM", mirrored || gemv.a.lines_are_rows ? 1 : 0);
-  kernel.Matrix("a", gemv.a);
-  if (!sum_only) kernel.Vector("x", gemv.x, Access::kRead);
-  kernel.Vector("y", gemv.y, Access::kReadWrite);
+  kernel.Matrix("a", gemv.a, gemv.paired);
+  const auto declare = [&](const std::string& name, const Operand& vector, Access access,
+                           bool along_lines) {
+    if (gemv.paired && along_lines) return kernel.Pairs(name, vector, access);
+    kernel.Vector(name, vector, access);
+  };
+  if (!sum_only) declare("x", gemv.x, Access::kRead, gemv.a.lines_are_rows);
+  declare("y", gemv.y, Access::kReadWrite, !gemv.a.lines_are_rows);
   kernel.Weight("alpha", gemv.alpha);
   kernel.Weight("beta", gemv.beta);
   kernel.Long("outputs", gemv.outputs->size());
@@ -126,7 +130,9 @@ void DeclareProduct(BlasKernel& kernel, const Gemv& gemv, bool sum_only) {
 void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeBuilder& recipe) {
   const StoredMatrix a = gemv.mirror == Mirror::kNothing ? gemv.a : gemv.a.WithoutDiagonal();
   const int group = GroupSize(recipe.device());
-  BlasKernel kernel(recipe, sum_only ? "gemv_finish" : "gemv", a.storage.type);
+  BlasKernel kernel(recipe, sum_only ? "gemv_finish" : "gemv",
+                    gemv.paired ? Type::kC64 : a.storage.type);
+  kernel.Define("PAIRED", gemv.paired ? 1 : 0);
   DeclareProduct(kernel, gemv, sum_only);
   kernel.Define("GROUP_BITS", Log2(group));
   kernel.Define("UNROLL", sharing.unroll);
@@ -143,6 +149,21 @@ void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeB
   kernel.Batch();
   kernel.body().Text(cl_text::gemv);
   kernel.Launch({group, gemv.outputs->size(), group / sharing.lanes, sharing.splits});
+}
+
+// Loads of 16 bits keep too few bytes in flight, so a general matrix is read in pairs.
+Gemv PairedIfPossible(Gemv gemv, const RecipeBuilder& recipe) {
+  StoredMatrix& a = gemv.a;
+  const Operand& along_lines = a.lines_are_rows ? gemv.x : gemv.y;
+  gemv.paired = SizeOf(a.storage.type) == 2 && a.before >= a.lines && a.after >= a.positions &&
+                a.positions > kFewestToPair / a.lines && (a.pitch | a.positions) % 2 == 0 &&
+                along_lines.layout.stride(0) == 1 && recipe.IsAligned(a.storage, 4) &&
+                (!a.lines_are_rows || recipe.IsAligned(gemv.x, 4));
+  if (gemv.paired) {
+    a.pitch /= 2;
+    (a.lines_are_rows ? gemv.terms : gemv.outputs)->end /= 2;
+  }
+  return gemv;
 }
 
 // How band.cl shares out a product. Sizes count elements of local memory.
@@ -272,9 +293,9 @@ void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
   if (gemv.mirror != Mirror::kNothing && PlanTiledSymv(product, recipe)) return;
 
   const std::optional<BandSharing> band = ShareBand(product, recipe);
-  const Sharing sharing = band ? Sharing() : Share(product, recipe);
+  Gemv first = band ? product : PairedIfPossible(product, recipe);
+  const Sharing sharing = band ? Sharing() : Share(first, recipe);
   const bool direct = sharing.splits == 1;
-  Gemv first = product;
   if (direct && gemv.in_place) {
     first.x = recipe.AddTemporary(gemv.x.type, {{{gemv.x.layout.extent(0), 1}}});
     PlanMap({"copy", {{"y", first.x, Access::kWrite}, {"x", gemv.x}}}, recipe);

@@ -27,7 +27,7 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
     // The lines of a packed matrix grow or shrink, and with them the step from one term to the next.
     const long term = origin + lane;
     long a_index = a_start(item) + (form ? a_line(output) + term : a_line(term) + output);
-    long a_step = form ? lanes : a_line(term + lanes) - a_line(term);
+    long jump = form ? lanes : a_line(term + lanes) - a_line(term);
     const long bend = form ? 0 : a_line(2L * lanes) - 2 * a_line((long)lanes);
 #if SUM_ONLY
 #define FACTOR(u) 0
@@ -36,19 +36,24 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
     const bool conjugated = (conjugated_forms >> form) & 1;
     const long x_first = x_start(item) + origin * x_step;
 #define FACTOR(u) x_load(x_first + t * x_step + u * (lanes * x_step))
+#if PAIRED
+// The parts of a T are two outputs in form 0, and two terms in form 1.
+#define ADD(element, factor) (element * (form ? factor : factor.xx) + sum)
+#else
 #define ADD(element, factor) multiply_add(conjugate_if(conjugated, element), factor, sum)
+#endif
 #endif
     for (int t = lane; t < end; t += UNROLL * lanes) {
       T elements[UNROLL], factors[UNROLL];
       if (t >= begin && t + (UNROLL - 1) * lanes < end) {
 #pragma unroll
-        for (int u = 0; u < UNROLL; ++u, a_index += a_step, a_step += bend) {
+        for (int u = 0; u < UNROLL; ++u, a_index += jump, jump += bend) {
           elements[u] = a_load(a_index);
           factors[u] = FACTOR(u);
         }
       } else {
 #pragma unroll
-        for (int u = 0; u < UNROLL; ++u, a_index += a_step, a_step += bend) {
+        for (int u = 0; u < UNROLL; ++u, a_index += jump, jump += bend) {
           const bool inside = (uint)(t + u * lanes - begin) < (uint)(end - begin);
           elements[u] = inside ? a_load(a_index) : (T)0;
           factors[u] = inside ? FACTOR(u) : (T)0;
@@ -74,6 +79,9 @@ const long place = first_slot + id - item * outputs;
 if (item >= batch) return;
 T sum = sums[id];
 for (int other = id + slots; other < count; other += slots) sum += sums[other];
+#if PAIRED && FIRST_FORM
+sum = from_real(sum.x + sum.y);
+#endif
 #if FORMS == 2
 if (split == 0) {
   const T diagonal = made_real_if(conjugated_forms != 0, a_load(a_start(item) + a_line(place) + place));

@@ -23,6 +23,8 @@ struct Gemv {
   std::optional<Range> terms;
   // Set if the outputs overwrite the terms.
   bool in_place = false;
+  // Set by the planner: positions count pairs of neighbouring elements.
+  bool paired = false;
 };
 
 void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe);

@@ -50,8 +50,31 @@ void BlasKernel::Vector(const std::string& name, const Operand& operand, Access 
   Long(name + "_step", operand.layout.stride(0));
 }
 
-void BlasKernel::Matrix(const std::string& name, const StoredMatrix& matrix) {
-  Array(name, matrix.storage, Access::kRead);
+void BlasKernel::Pairs(const std::string& name, const Operand& operand, Access access) {
+  const emit::OperandAccess array(*this, name, operand, access);
+  const std::string first = array.ItemStart("item") + " + 2 * (index)";
+  Define(name + "_start(item)", 0);
+  Define(name + "_step", 1);
+  if (access == Access::kRead) {
+    Include(fmt::format("T widen_pair(ushort2 bits) {{ return (T)({}, {}); }}",
+                        emit::Widen("bits.x", operand.type), emit::Widen("bits.y", operand.type)));
+    Define(name + "_load(index)",
+           fmt::format("widen_pair(as_ushort2(*(global const uint*)({} + {})))", array.pointer(),
+                       first));
+    return;
+  }
+  Define(name + "_load(index)",
+         fmt::format("(T)({}, {})", array.Load(first), array.Load(first + " + 1")));
+  Define(name + "_store(index, value)",
+         array.Store(first, "(value).x") + array.Store(first + " + 1", "(value).y"));
+}
+
+void BlasKernel::Matrix(const std::string& name, const StoredMatrix& matrix, bool pairs) {
+  if (pairs) {
+    Pairs(name, matrix.storage, Access::kRead);
+  } else {
+    Array(name, matrix.storage, Access::kRead);
+  }
   Long("pitch", matrix.pitch);
   if (matrix.curve == 0) {
     Define(name + "_line(j)", "((j) * pitch)");

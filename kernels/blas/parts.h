@@ -53,7 +53,10 @@ class BlasKernel : public emit::KernelBuilder {
   void Vector(const std::string& name, const Operand& operand, Access access,
               bool exclusive = true);
   // Also a_line(j), the index of position 0 of a line.
-  void Matrix(const std::string& name, const StoredMatrix& matrix);
+  void Matrix(const std::string& name, const StoredMatrix& matrix, bool pairs = false);
+  // As Array, but each index names two neighbouring real elements of `item`, as the parts of a
+  // complex T. An array that is only read has a 16-bit type, and is aligned to its pairs.
+  void Pairs(const std::string& name, const Operand& operand, Access access);
   // alpha_of(item).
   void Weight(const std::string& name, const Factor& factor);
 

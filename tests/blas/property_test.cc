@@ -132,6 +132,20 @@ void TryEachKernel(const Client& client) {
   }
 }
 
+// The draws give both forms, and strides that allow pairs as well as strides that do not.
+TEST(Oclgrind, FindsNoFaultInHalvesReadInPairs) {
+  UnderOclgrind([](const Client& client) {
+    Draws draws(Seed());
+    for (int trial = 0; trial < 16; ++trial) {
+      const Blas blas{
+          .routine = kGemv, .type = trial % 2 == 0 ? Type::kF16 : Type::kBF16, .m = 70, .n = 66};
+      EXPECT_THAT(client.Describe(blas, {}, {.source = true}).kernels.front().source,
+                  testing::HasSubstr("#define PAIRED 1"));
+      EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));
+    }
+  });
+}
+
 TEST(Oclgrind, FindsNoRaceOrOverrun) { UnderOclgrind(TryEachKernel); }
 
 }  // namespace
