@@ -5,6 +5,8 @@ PYTHONPATH=client/python:tests/bench_python pytest -p scipy_backend --pyargs sci
 SciPy's tests need the package hypothesis, and compile over 3,000 kernels.
 """
 
+import multiprocessing
+
 import pytest
 import scipy.fft
 
@@ -13,7 +15,8 @@ import kiln
 
 @pytest.fixture(autouse=True)
 def kiln_backend():
-    # A global backend reaches the threads and processes that tests start. SciPy keeps `fht`.
+    # A global backend reaches the threads and the forks that tests start. SciPy keeps `fht`.
+    multiprocessing.set_start_method("fork", force=True)
     scipy.fft.set_global_backend(kiln.fft)
     scipy.fft.register_backend("scipy")
     yield
