@@ -4,30 +4,30 @@
 #include <limits>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "kernels/core/types.h"
 #include "kernels/fft/chain_counters.cl.h"
 #include "kernels/fft/cost.h"
-#include "kernels/fft/pass_writer.h"
 #include "kernels/fft/planner.h"
 
 namespace kiln::fft {
 namespace {
 
+// Any type of four bytes, whose zero has no bits set.
+constexpr Type kCounterType = Type::kF32;
 constexpr size_t kMaxLinks = 4;
 constexpr int kMaxResident = 8;
 // For each byte of scratch: the cache writes part of it back to memory, though it is dead.
 constexpr double kRingCost = 0.2;
-#define kRoundBytes \
-  int64_t { Knob("round", 512 << 10) }
+constexpr int64_t kRoundBytes = int64_t{512} << 10;
 
 }  // namespace
 
 bool Chain::Suits(int64_t item_bytes, size_t passes, const RecipeBuilder& recipe) {
   const DeviceSpec& device = recipe.device();
-  if (passes < 2 || passes > kMaxLinks) return false;
-  if (Knob("chain") == 3) return true;
-  return Knob("chain", 1) && device.Has(Capability::kPtx) &&
+  return device.family == Family::kHopper && device.Has(Capability::kPtx) && passes >= 2 &&
+         passes <= kMaxLinks &&
          item_bytes <= device.cache_bytes / 3 / static_cast<int64_t>(passes - 1) &&
          item_bytes * recipe.job().batch >= device.cache_bytes;
 }
@@ -58,7 +58,7 @@ std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type,
   std::string key = "fft chain";
   for (const Link& link : chain.links_) key += ", " + link.space.Key();
   std::vector<std::string> variants = {"chained", "separate"};
-  if (cost > separate_cost && Knob("chain") < 2) std::swap(variants[0], variants[1]);
+  if (cost > separate_cost) std::swap(variants[0], variants[1]);
   if (variants[recipe.Choose(key, variants)] == "separate") return {};
   return chain;
 }
@@ -68,8 +68,10 @@ double Chain::ChooseTilings(const DeviceSpec& device) {
   double best = kImpossible;
   for (const int threads : {128, 192, 256, 320, 384, 512, 640, 768, 1024}) {
     std::vector<std::vector<Tiling>> ranked;
-    for (const Link& link : links_)
+    ranked.reserve(links_.size());
+    for (const Link& link : links_) {
       ranked.push_back(RankTilings(link.space, device, false, threads));
+    }
     for (int groups = 1; groups <= kMaxResident; ++groups) {
       std::vector<Tiling> tilings(links_.size());
       double cost = 0;
@@ -77,10 +79,6 @@ double Chain::ChooseTilings(const DeviceSpec& device) {
         for (Tiling tiling : ranked[i]) {
           if (std::exchange(tiling.groups, groups) < groups) continue;
           tiling.cost = EstimateCost(links_[i].space, tiling);
-          if (Knob("seed"))
-            tiling.cost *=
-                1 + (KnobReal("spread", 1.35) - 1) *
-                        (std::hash<std::string>()(tiling.Name() + KnobText("seed")) % 1000) / 500.0;
           if (tiling.cost < tilings[i].cost) tilings[i] = std::move(tiling);
         }
         cost += tilings[i].cost;
@@ -107,25 +105,59 @@ void Chain::Schedule(int64_t item_bytes, const DeviceSpec& device) {
     round_groups_ += link.round_tiles;
   }
   // A group has most likely ended once all that ran beside it have been replaced.
-  const int64_t slack =
-      CeilDiv(int64_t{resident_} * device.compute_units * Knob("lag", 100) / 100, round_groups_);
+  const int64_t slack = CeilDiv(int64_t{resident_} * device.compute_units, round_groups_);
   lag_ = unit_rounds_ - 1 + slack;
   ring_units_ = CeilDiv(lag_ * std::ssize(links_) + 1, unit_rounds_);
 }
 
-void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
+Memory Chain::AddCounters(RecipeBuilder& recipe) const {
   const int64_t count = std::ssize(links_);
-  const Memory counters = recipe.AddScratch({.bytes_per_item = count * 4});
+  const Memory counters = recipe.AddScratch({.bytes_per_item = count * SizeOf(kCounterType)});
   emit::KernelBuilder clear(recipe, "clear_counters");
-  clear.Pointer("done", counters, Type::kF32, Access::kWrite);
+  clear.Pointer("done", counters, kCounterType, Access::kWrite);
   clear.body().Line("if (get_global_id(0) < {} * {}) done[get_global_id(0)] = 0;", clear.Batch(),
                     count);
   clear.Launch({.group_size = 256, .work_per_item = count, .work_per_unit = 256});
+  return counters;
+}
 
+void Chain::WriteLink(Code& code, PassWriter& writer, size_t index, int64_t first_slot,
+                      bool ring) const {
+  const Link& link = links_[index];
+  const size_t last = links_.size() - 1;
+  const std::string batch = "(int)" + code.kernel().Batch();
+  const auto counter = [&](std::string_view unit, size_t pass) {
+    return fmt::format("&done[{} * {} + {}]", unit, links_.size(), pass);
+  };
+  code.Line("const int step = round - {}, unit = (uint)step / {};", index * lag_, unit_rounds_);
+  code.Line("const int part = (uint)step % {} * {} + slot - {};", unit_rounds_, link.round_tiles,
+            first_slot);
+  code.Open(fmt::format("if (step >= 0 && part < {} && unit * {} < {})", link.unit_tiles,
+                        unit_items_, batch));
+  if (index > 0) {
+    code.Line("await_tiles({}, {});", counter("unit", index - 1), links_[index - 1].unit_tiles);
+  } else if (ring) {
+    code.Line("// The unit that had this part of the scratch must be through.");
+    code.Line("if (unit >= {}) await_tiles({}, {});", ring_units_,
+              counter(fmt::format("(unit - {})", ring_units_), last), links_[last].unit_tiles);
+  }
+  const Index number = code.Integer("group", fmt::format("unit * {} + part", link.unit_tiles), 0,
+                                    std::numeric_limits<int32_t>::max());
+  const Grid grid = GridOf(link.space, link.tiling);
+  const Index item = code.Quotient(number, grid.groups_per_unit) * grid.work_per_unit;
+  code.Open(fmt::format("if ({} < {})", item.Text(), batch));
+  code.traffic() = {.last_load = index == 0, .last_store = index == last};
+  writer.Write(number);
+  code.Close();
+  if (index < last || ring) code.Line("count_tile({});", counter("unit", index));
+  code.Close();
+}
+
+void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
+  const Memory counters = AddCounters(recipe);
   std::string name = "chain";
   for (const Link& link : links_) name += "_" + KernelName(link.pass->geometry);
   Code code(recipe, name, type_, workspace);
-  code.kernel().Define("HAS_PTX", recipe.device().Has(Capability::kPtx) ? 1 : 0);
   code.kernel().Include(cl_text::chain_counters);
   std::vector<PassWriter> writers;
   int64_t local_elements = 1;
@@ -133,50 +165,25 @@ void Chain::Add(const Workspace& workspace, RecipeBuilder& recipe) const {
     writers.emplace_back(*link.pass, link.space, link.tiling, code);
     local_elements = std::max(local_elements, writers.back().local_elements());
   }
-  const std::string batch = code.kernel().Batch();
-  code.Line("// Tiles: chain unit {} rounds {} lag {} ring {}", unit_items_, unit_rounds_, lag_,
-            ring_units_);
   code.Line("local real2 tile[{}];", local_elements);
-  code.Line("global uint* done = (global uint*){};",
-            code.kernel().Pointer("counters", counters, Type::kF32, Access::kReadWrite, 0, false));
+  code.Line(
+      "global uint* done = (global uint*){};",
+      code.kernel().Pointer("counters", counters, kCounterType, Access::kReadWrite, 0, false));
   code.Line("const int lane = get_local_id(0);");
   code.Line("const int round = (uint)get_group_id(0) / {0}, slot = (uint)get_group_id(0) % {0};",
             round_groups_);
   int64_t first_slot = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const Link& link = links_[i];
-    const Grid grid = GridOf(link.space, link.tiling);
-    code.Open(fmt::format("{}if (slot < {})", i > 0 ? "else " : "", first_slot + link.round_tiles));
-    code.Line("const int step = round - {}, unit = (uint)step / {};", i * lag_, unit_rounds_);
-    code.Line("const int part = (uint)step % {} * {} + slot - {};", unit_rounds_, link.round_tiles,
-              first_slot);
-    code.Open(fmt::format("if (step >= 0 && part < {} && unit * {} < (int){})", link.unit_tiles,
-                          unit_items_, batch));
-    if (i > 0) {
-      code.Line("await_tiles(&done[unit * {} + {}], {});", count, i - 1, links_[i - 1].unit_tiles);
-    } else if (workspace.ring_items > 0) {
-      code.Line("if (unit >= {0}) await_tiles(&done[(unit - {0}) * {1} + {2}], {3});", ring_units_,
-                count, count - 1, links_.back().unit_tiles);
-    }
-    const Index number = code.Integer("group", fmt::format("unit * {} + part", link.unit_tiles), 0,
-                                      std::numeric_limits<int32_t>::max());
-    code.Open(fmt::format("if ({} < (int){})",
-                          (code.Quotient(number, grid.groups_per_unit) * grid.work_per_unit).Text(),
-                          batch));
-    code.traffic() = {.last_load = i == 0, .last_store = i + 1 == count};
-    writers[i].Write(number);
+  for (size_t i = 0; i < links_.size(); ++i) {
+    const int64_t end_slot = first_slot + links_[i].round_tiles;
+    code.Open(fmt::format("{}if (slot < {})", i > 0 ? "else " : "", end_slot));
+    WriteLink(code, writers[i], i, std::exchange(first_slot, end_slot), workspace.ring_items > 0);
     code.Close();
-    if (i + 1 < count || workspace.ring_items > 0)
-      code.Line("count_tile(&done[unit * {} + {}]);", count, i);
-    code.Close();
-    code.Close();
-    first_slot += link.round_tiles;
   }
   code.ShareUnit(resident_, links_[0].tiling.threads);
   code.kernel().Launch({.group_size = links_[0].tiling.threads,
                         .work_per_unit = unit_items_,
                         .groups_per_unit = unit_rounds_ * round_groups_,
-                        .extra_groups = (count - 1) * lag_ * round_groups_});
+                        .extra_groups = (std::ssize(links_) - 1) * lag_ * round_groups_});
 }
 
 }  // namespace kiln::fft

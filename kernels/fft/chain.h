@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/fft/pass.h"
+#include "kernels/fft/pass_writer.h"
 #include "kernels/fft/tiling.h"
 
 namespace kiln::fft {
@@ -38,6 +38,9 @@ class Chain {
 
   double ChooseTilings(const DeviceSpec& device);
   void Schedule(int64_t item_bytes, const DeviceSpec& device);
+  // For each unit and pass, how many tiles are done.
+  Memory AddCounters(RecipeBuilder& recipe) const;
+  void WriteLink(Code& code, PassWriter& writer, size_t index, int64_t first_slot, bool ring) const;
 
   Type type_ = Type::kC64;
   std::vector<Link> links_;

@@ -2,7 +2,6 @@
 
 static inline void await_tiles(global uint* done, uint count) {
   if (get_local_id(0) == 0) {
-#if HAS_PTX
     for (uint tries = 0;; ++tries) {
       uint seen;
       __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(done) : "memory");
@@ -11,9 +10,6 @@ static inline void await_tiles(global uint* done, uint count) {
       if (tries == 1 << 22) __asm__ volatile("trap;");
       __asm__ volatile("nanosleep.u32 100;");
     }
-#else
-    while (atomic_add(done, 0) != count) {}
-#endif
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
 }
@@ -21,10 +17,6 @@ static inline void await_tiles(global uint* done, uint count) {
 static inline void count_tile(global uint* done) {
   barrier(CLK_GLOBAL_MEM_FENCE);
   if (get_local_id(0) == 0) {
-#if HAS_PTX
     __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(done) : "memory");
-#else
-    atomic_inc(done);
-#endif
   }
 }

@@ -349,8 +349,7 @@ Decomposition Decompose(Planner& planner, const Task& task, bool real) {
                            .out_strides = task.sink.strides,
                            .has_epilogue = real};
   const std::string key = "fft passes " + TileSpace(whole, planner.type(), planner.recipe()).Key();
-  return ways[std::min<size_t>(ways.size() - 1,
-                               Knob("passes", planner.recipe().Choose(key, std::move(names))))];
+  return ways[planner.recipe().Choose(key, std::move(names))];
 }
 
 void AddDecomposed(Planner& planner, const Task& task, bool real, const Decomposition& way) {

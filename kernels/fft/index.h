@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "kernels/fft/knob.h"
-
 namespace kiln::fft {
 
 // A constant plus multiples of the kernel's variables.

@@ -293,8 +293,7 @@ void AddLines(Planner& planner, Pass pass, std::optional<int64_t> kept) {
   std::ranges::transform(ways, names.begin(), &Way::Name);
   const std::string key =
       "fft method " + TileSpace(pass.geometry, planner.type(), planner.recipe()).Key();
-  const Way& way = ways[std::min<size_t>(
-      ways.size() - 1, Knob("method", planner.recipe().Choose(key, std::move(names))))];
+  const Way& way = ways[planner.recipe().Choose(key, std::move(names))];
   if (way.kind == Way::Kind::kDirect) return planner.Add(pass);
   if (way.kind != Way::Kind::kRader) return AddBluestein(planner, std::move(pass), way, kept);
   const Table spectrum = RaderSpectrum(way.length + 1, pass.inverse, planner.type());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <string>
 
@@ -12,11 +13,13 @@ namespace kiln::fft {
 namespace {
 
 constexpr size_t kTunedTilings = 14;
+constexpr int64_t kPrefetchedBytes = int64_t{4} << 20;
+// Smaller tiles and shorter runs gain nothing from it.
+constexpr int64_t kLeastPrefetchedTileBytes = int64_t{32} << 10;
+constexpr int64_t kLeastPrefetchedRunBytes = 1024;
 
 // Offers the tuner the model's best, with at most two group sizes for each tile and radices.
 Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
-  if (Knob("seed") || Knob("tile") || knobs.contains("name"))
-    return KnobTiling(RankTilings(space, recipe.device(), true));
   std::vector<Tiling> offered;
   std::vector<std::string> names;
   std::map<std::string, int> sizes;
@@ -35,17 +38,15 @@ Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
 int64_t PrefetchedTiles(const TileSpace& space, const Tiling& tiling, RecipeBuilder& recipe) {
   const DeviceSpec& device = recipe.device();
   const int64_t tile_bytes = tiling.Elements() * space.element_bytes;
-  if (!device.Has(Capability::kPtx) || tile_bytes < 32 << 10 || space.scarce_items > 0 ||
-      TileRuns(space, tiling, Side::kIn).length < 1024) {
+  if (!device.Has(Capability::kPtx) || tile_bytes < kLeastPrefetchedTileBytes ||
+      space.scarce_items > 0 ||
+      TileRuns(space, tiling, Side::kIn).length < kLeastPrefetchedRunBytes) {
     return 0;
   }
-  std::vector<int64_t> mebibytes = {0, 4, 8};
-  if (tiling.groups <= 2 || space.method == Method::kConvolution)
-    std::swap(mebibytes[0], mebibytes[1]);
-  std::vector<std::string> names;
-  for (const int64_t distance : mebibytes) names.push_back(fmt::format("{}M", distance));
-  return (Knob("pf", mebibytes[recipe.Choose("fft prefetch " + space.Key(), names)]) << 20) /
-         tile_bytes;
+  std::vector<std::string> variants = {"off", "on"};
+  if (tiling.groups <= 2 || space.method == Method::kConvolution) std::ranges::reverse(variants);
+  const bool on = variants[recipe.Choose("fft prefetch " + space.Key(), variants)] == "on";
+  return on ? kPrefetchedBytes / tile_bytes : 0;
 }
 
 }  // namespace
@@ -73,7 +74,8 @@ void AddPass(const Pass& pass, Type type, const Workspace& workspace, bool backw
   if (writer.local_elements() > 0) code.Line("local real2 tile[{}];", writer.local_elements());
   code.Line("const int lane = get_local_id(0);");
   const auto number = [&](int64_t ahead) {
-    const std::string group = fmt::format("(get_group_id(0) + {})", ahead);
+    const std::string group =
+        ahead == 0 ? "get_group_id(0)" : fmt::format("(get_group_id(0) + {})", ahead);
     return code.Integer("group", backwards ? "get_num_groups(0) - 1 - " + group : group, 0,
                         std::numeric_limits<int32_t>::max());
   };

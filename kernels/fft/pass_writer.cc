@@ -101,7 +101,7 @@ void PassWriter::WritePrefetch(const Index& number) {
 }
 
 void PassWriter::Write(const Index& number, const std::function<void()>& after_loads) {
-  code_.Line("// Tiles: {} of {} # {:.0f}", tiling_.Name(), space_.Key(), tiling_.cost);
+  code_.Line("// Tiles: {}", tiling_.Name());
   origins_ = Origins(number);
   // In place, the first barrier also keeps the stores to memory behind all loads.
   std::string_view fence = " | CLK_GLOBAL_MEM_FENCE";

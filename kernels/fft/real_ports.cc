@@ -108,8 +108,7 @@ Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::v
   const int axis = axes.back();
   const int64_t half = extents[axis] / 2;
   // A bin and its mirror image share their arithmetic, but short rows are better stored in order.
-  const bool in_order =
-      half <= Knob("short", kShortRow) && bins.strides[axis] == std::ranges::min(bins.strides);
+  const bool in_order = half <= kShortRow && bins.strides[axis] == std::ranges::min(bins.strides);
   Epilogue epilogue{.extents = extents};
   epilogue.extents[axis] = (in_order ? half : half / 2) + 1;
   epilogue.run = [=, bins = std::move(bins)](Code& code, const Point& point, const Source& pairs) {

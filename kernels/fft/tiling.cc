@@ -265,19 +265,6 @@ Grid GridOf(const TileSpace& space, const Tiling& tiling) {
   return grid;
 }
 
-Tiling KnobTiling(const std::vector<Tiling>& all) {
-  if (knobs.contains("name")) {
-    for (const Tiling& t : all)
-      if (("," + KnobText("name") + ",").find("," + t.Name() + ",") != std::string::npos) return t;
-    return all[0];
-  }
-  if (Knob("tile")) return all[std::min<size_t>(Knob("tile"), all.size() - 1)];
-  size_t n = 0;
-  while (n < all.size() && all[n].cost < KnobReal("spread", 1.35) * all[0].cost) ++n;
-  const double u = (std::hash<std::string>()(all[0].Name() + KnobText("seed")) % 10007) / 10007.0;
-  return all[size_t(std::pow(u, 1.5) * n)];
-}
-
 int LargestRadixPrime(const DeviceSpec& device, Type type) {
   if (device.family != Family::kHopper) return 13;
   return IsDouble(type) ? 31 : 61;

@@ -84,7 +84,6 @@ struct Tiling {
 std::vector<int64_t> TileCounts(const TileSpace& space, const Tiling& tiling);
 // One work-group for each tile.
 Grid GridOf(const TileSpace& space, const Tiling& tiling);
-Tiling KnobTiling(const std::vector<Tiling>& all);
 
 // The largest prime that gets a butterfly of its own.
 int LargestRadixPrime(const DeviceSpec& device, Type type);

@@ -23,7 +23,7 @@ struct Chained {
 class ChainTest : public testing::TestWithParam<Chained> {};
 
 TEST_P(ChainTest, AgreesWithSeparateKernels) {
-  if (!OnGpu()) GTEST_SKIP() << "only NVIDIA's GPUs run chains";
+  if (!OnGpu()) GTEST_SKIP() << "a CPU runs no chains";
   const auto& [text, input_distance, output_distance] = GetParam();
   const Fft fft = std::get<Fft>(ParseCase(text).problem);
   const int64_t batch = (int64_t{140} << 20) / 4 / input_distance | 1;
