@@ -101,7 +101,7 @@ Index Code::Quotient(const Index& index, int64_t divisor) {
 }
 
 Index Code::Remainder(const Index& index, int64_t divisor) {
-  const Index rest = index - WholeMultiples(index, divisor) * divisor;
+  Index rest = index - WholeMultiples(index, divisor) * divisor;
   if (rest.High() < divisor) return rest;
   return Integer("r", fmt::format("{} % {}", Unsigned(rest), divisor), 0, divisor - 1);
 }

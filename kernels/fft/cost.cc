@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "kernels/core/types.h"
 #include "kernels/fft/butterfly.h"
@@ -11,9 +12,68 @@
 namespace kiln::fft {
 namespace {
 
-#ifndef P
-#define P(name, value) value
-#endif
+// The time of one side of a pass. All but the first three are for each run, in bytes.
+struct MemoryCosts {
+  double base;
+  // For an item of 16 MiB.
+  double large_item;
+  // For each part of a sector that a warp's access leaves out.
+  double torn;
+  double run;
+  // If runs are 32 KiB apart, or on pages of their own.
+  double apart;
+  double far;
+  // For each byte of a sector that a run leaves out, and more if runs are apart.
+  double overhang;
+  double apart_overhang;
+};
+constexpr MemoryCosts kLoads = {1, 0, 0, 7.76, 5.01, 38.9, 0.876, 0};
+constexpr MemoryCosts kStores = {1, 0, 0.484, 5.2, 1.79, 2.01, 1.74, 2.26};
+constexpr MemoryCosts kChainedLoads = {0.614, 0.0426, 0, 8.42, 0, 106, 3.12, 0};
+constexpr MemoryCosts kChainedStores = {0.614, 0.0426, 1.47, 8.42, 0, 106, 3.12, 0};
+// How many pages of 2 MiB a tile may span, and the cost of spanning twice as many.
+constexpr double kCachedPages = 128;
+constexpr double kScattered = 0.45;
+// Waits are shorter on a device that is nearly idle.
+constexpr double kIdleWaits = 0.6;
+
+// How fully the terms hide behind each other: 1 adds them, and infinity takes the largest.
+constexpr double kChipOverlap = 1.18;
+constexpr double kMemoryOverlap = 3.88;
+
+// Loads under way, over the KiB of first-level cache, and what makes them take more lines.
+constexpr double kInFlight = 9.79;
+constexpr double kTileOverhangLines = 0.836;
+constexpr double kLaneOverhangLines = 0.155;
+constexpr double kWorkLines = 0.0417;
+
+// Local memory, for one element.
+constexpr double kExchange = 0.0471;
+constexpr double kSweepExchange = 0.126;
+constexpr double kRaderExchange = 0.0307;
+
+// Instructions, for one element.
+constexpr double kArithmetic = 0.00464;
+constexpr double kTwiddleInstructions = 5.85;
+constexpr double kSweepIndexing = 0.0253;
+constexpr double kFusedWork = 0.00385;
+constexpr double kEpilogue = 0.107;
+constexpr double kCachedInstructions = 5360;
+
+// The slowdown from too few registers, and those that a source's fused steps would like.
+constexpr double kShortage = 0.404;
+constexpr double kWorkRegisters = 3.11;
+
+// A work-group's waits, each as the KiB that it could have copied meanwhile.
+constexpr double kMemoryWait = 7.37;
+constexpr double kChainWait = 8.25;
+constexpr double kRoundWait = 1.21;
+constexpr double kSweepWait = 0.347;
+constexpr double kInstructionWait = 0.0042;
+
+// The parts of the memory's and the core's time for which a work-group is held up.
+constexpr double kMemoryStall = 0.305;
+constexpr double kCoreStall = 0.429;
 
 double Norm(double a, double b, double power) {
   return std::pow(std::pow(a, power) + std::pow(b, power), 1 / power);
@@ -42,16 +102,16 @@ class Model {
     const double tiles = space.scarce_items * item_bytes_ / space.element_bytes / elements_;
     const double each = std::ceil(tiles / space.compute_units);
     groups_ = std::min(groups_, each);
-    idleness_ = each * space.compute_units / tiles;
+    idleness_ = kIdleWaits * each * space.compute_units / tiles;
     launch_ = kLaunchCost / space.scarce_items;
   }
 
   double Cost() const {
     const double memory = (Memory(Side::kIn) + Memory(Side::kOut)) / 2;
-    const double core = Norm(Exchange(), Issue(), 3) * (1 + P(itight, 0.404) * RegisterShortage());
-    const double power = P(pw, 1.18);
-    const double rest = Norm(Norm(InFlight(), core, power), Latency(memory, core), power);
-    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, P(pm, 3.88));
+    const double core = Norm(Exchange(), Issue(), 3) * (1 + kShortage * RegisterShortage());
+    const double rest =
+        Norm(Norm(InFlight(), core, kChipOverlap), Latency(memory, core), kChipOverlap);
+    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, kMemoryOverlap);
   }
 
  private:
@@ -64,7 +124,7 @@ class Model {
     const auto later = std::span(tiling_.stages).subspan(index + 1);
     const double twiddles = std::ranges::count(later, axis, &Stage::axis) > 0 ? 1 - 1.0 / radix : 0;
     const double instructions = repeats * radix * (ButterflyCost(radix) + 6 * twiddles + 3);
-    arithmetic_ += share * (ButterflyCost(radix) + P(itw, 5.85) * twiddles);
+    arithmetic_ += share * (ButterflyCost(radix) + kTwiddleInstructions * twiddles);
     // Few radices but multiples of 8 can be padded free of bank conflicts.
     if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : 2);
     serial_instructions_ += rounds * instructions;
@@ -79,14 +139,15 @@ class Model {
              space_.axes[space_.order(either)[0]].stride(either) < space_.element_bytes;
     };
     const bool halved = !space_.has_epilogue && (narrow(Side::kIn) || narrow(Side::kOut));
-    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? P(half, 0.498) : 1);
+    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? 0.5 : 1);
   }
 
   // How many pieces a warp's access falls into, for each byte.
   double Pieces(const Runs& runs) const {
     const int64_t warp = int64_t{kWarp} * space_.element_bytes;
-    if (warp % runs.length == 0 || runs.length % warp == 0)
+    if (warp % runs.length == 0 || runs.length % warp == 0) {
       return 1.0 / std::min(runs.length, warp);
+    }
     return 1.0 / runs.length + 1.0 / warp;
   }
 
@@ -100,21 +161,18 @@ class Model {
     const double overhang = Overhang(runs, kSectorBytes);
     const Runs lanes = LaneRuns(space_, tiling_, side);
     const double torn = Overhang(lanes, kSectorBytes) * Pieces(lanes);
-    if (space_.chained) {
-      return Share(side) *
-             (P(hbig, 0.0426) * item_bytes_ / 0x1p24 + P(h0, 0.614) +
-              (P(htr, 8.42) + P(hfar, 106.0) * far + P(hsec, 3.12) * overhang) / runs.length +
-              (side == Side::kOut ? P(htorn, 1.47) * torn : 0));
-    }
-    if (side == Side::kIn) {
-      return Share(side) * (1 + (P(tri, 7.76) + P(midi, 5.01) * apart + P(fari, 38.9) * far +
-                                 P(tseci, 0.876) * overhang) /
-                                    runs.length);
-    }
-    return Share(side) * (1 + P(seco, 0.484) * torn +
-                          (P(tro, 5.2) + P(mido, 1.79) * apart + P(faro, 2.01) * far +
-                           (P(tseco, 1.74) + P(xo, 2.26) * apart) * overhang) /
-                              runs.length);
+    const MemoryCosts& costs = side == Side::kIn ? (space_.chained ? kChainedLoads : kLoads)
+                                                 : (space_.chained ? kChainedStores : kStores);
+    const double each_run = costs.run + costs.apart * apart + costs.far * far +
+                            (costs.overhang + costs.apart_overhang * apart) * overhang;
+    // Once a tile spans more pages than address translation caches, its neighbours no longer make
+    // up for runs shorter than a line.
+    const double scattered =
+        std::clamp(count * std::min(runs.pitch / 0x1p21, 1.0) / kCachedPages - 1, 0.0, 1.0) *
+        std::max(1.0 * kLineBytes / runs.length - 1, 0.0);
+    return Share(side) *
+           (costs.base + kScattered * scattered + costs.large_item * item_bytes_ / 0x1p24 +
+            costs.torn * torn + each_run / runs.length);
   }
 
   // Each load under way holds a whole line of the first-level cache, which gets what local memory
@@ -126,30 +184,30 @@ class Model {
                           CeilDiv(tiling_.groups * LocalBytes(space_, tiling_), 1024));
     const Runs runs = TileRuns(space_, tiling_, Side::kIn);
     const Runs lanes = LaneRuns(space_, tiling_, Side::kIn);
-    const double lines = 1 + P(flyl, 0.836) * Overhang(runs, kLineBytes) / runs.length +
-                         P(flys, 0.155) * Overhang(lanes, kLineBytes) * Pieces(lanes) +
-                         P(flyw, 0.0417) * space_.in_work;
-    return P(fly, 9.79) * Share(Side::kIn) * lines / static_cast<double>(256 - local);
+    const double lines = 1 + kTileOverhangLines * Overhang(runs, kLineBytes) / runs.length +
+                         kLaneOverhangLines * Overhang(lanes, kLineBytes) * Pieces(lanes) +
+                         kWorkLines * space_.in_work;
+    return kInFlight * Share(Side::kIn) * lines / static_cast<double>(256 - local);
   }
 
   double Exchange() const {
-    return P(cex, 0.0471) * exchanges_ + P(csw, 0.126) * sweeps_ +
-           (space_.method == Method::kRader ? P(crad, 0.0307) : 0);
+    return kExchange * exchanges_ + kSweepExchange * sweeps_ +
+           (space_.method == Method::kRader ? kRaderExchange : 0);
   }
 
   double Issue() const {
     const double work = space_.in_work * in_share_ + space_.out_work * out_share_;
     const double indexing =
-        (P(isw, 0.0253) * sweeps_ + P(iwork, 0.00385) * work) * 8 / space_.element_bytes;
+        (kSweepIndexing * sweeps_ + kFusedWork * work) * 8 / space_.element_bytes;
     // Long code misses the instruction cache.
-    const double misses = std::pow(code_instructions_ / P(ibig, 5360.0), 2);
-    return indexing + (P(iar, 0.00464) * arithmetic_ + (space_.has_epilogue ? P(iepi, 0.107) : 0)) *
-                          (1 + misses);
+    const double misses = std::pow(code_instructions_ / kCachedInstructions, 2);
+    return indexing +
+           (kArithmetic * arithmetic_ + (space_.has_epilogue ? kEpilogue : 0)) * (1 + misses);
   }
 
   double RegisterShortage() const {
     const double have = RegistersEach(tiling_.groups, tiling_.threads);
-    return std::max(RegistersNeeded(space_, tiling_) + 10 + P(twork, 3.11) * space_.in_work - have,
+    return std::max(RegistersNeeded(space_, tiling_) + 10 + kWorkRegisters * space_.in_work - have,
                     0.0) /
            have;
   }
@@ -162,12 +220,11 @@ class Model {
       const int radix = tiling_.stages[0].radix;
       trips = RoundUp(each, radix) <= kMaxUnrolled ? 1 : CeilDiv(each, radix);
     }
-    const double waits = P(ltrip, 7.37) * trips + (space_.chained ? P(lchain, 8.25) : 0) +
-                         P(lstep, 1.21) * rounds_ + P(lsw, 0.347) * each * sweeps_ +
-                         P(lser, 0.0042) * serial_instructions_ * space_.element_bytes / 8;
+    const double waits = kMemoryWait * trips + (space_.chained ? kChainWait : 0) +
+                         kRoundWait * rounds_ + kSweepWait * each * sweeps_ +
+                         kInstructionWait * serial_instructions_ * space_.element_bytes / 8;
     const double kibibytes = elements_ * space_.element_bytes / 1024.0;
-    return (waits * edge_waste_ / kibibytes + P(lmem, 0.305) * memory + P(lcore, 0.429) * core) /
-           groups_;
+    return (waits * edge_waste_ / kibibytes + kMemoryStall * memory + kCoreStall * core) / groups_;
   }
 
   const TileSpace& space_;

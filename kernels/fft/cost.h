@@ -6,8 +6,8 @@
 
 namespace kiln::fft {
 
-// The least time that a kernel takes.
-inline constexpr double kLaunchCost = 5.5e6;
+// What one more kernel adds to a small job.
+inline constexpr double kLaunchCost = 9e6;
 
 // For one item.
 double EstimateCost(const TileSpace& space, const Tiling& tiling);

@@ -154,7 +154,7 @@ Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
       bins,
       [=](Code& code, const Point& point) {
         const Index& k = point.at[axis];
-        const Value stored = clean.load(code, point.WhereBelow(k, n / 2 + 1));
+        Value stored = clean.load(code, point.WhereBelow(k, n / 2 + 1));
         const Point upper = point.WhereAtLeast(k, n / 2 + 1);
         if (upper.never) return stored;
         const Point image = MirrorOthers(code, upper, extents, axes).With(axis, Index(n) - k);

@@ -24,8 +24,9 @@ class ChainTest : public testing::TestWithParam<Chained> {};
 
 TEST_P(ChainTest, AgreesWithSeparateKernels) {
   if (!OnGpu()) GTEST_SKIP() << "a CPU runs no chains";
-  const auto& [text, input_distance, output_distance] = GetParam();
-  const Fft fft = std::get<Fft>(ParseCase(text).problem);
+  const int64_t input_distance = GetParam().input_distance;
+  const int64_t output_distance = GetParam().output_distance;
+  const Fft fft = std::get<Fft>(ParseCase(GetParam().text).problem);
   const int64_t batch = (int64_t{140} << 20) / 4 / input_distance | 1;
   const std::vector<float> values = RandomValues<float>(batch * input_distance);
   const auto transformed = [&](int64_t items_at_once) {
