@@ -43,7 +43,7 @@ class Field {
     if (systems_.empty() && on_cpu) systems_ = {"kiln", "fftw", "openblas"};
     if (systems_.empty() && options.vendor_only) systems_ = {"kiln", "cufft", "cublas"};
     if (systems_.empty()) systems_ = {"kiln", "cufft", "cublas", "vkfft", "clfft", "clblast"};
-    std::ranges::stable_partition(systems_, [](const std::string& name) { return name == "kiln"; });
+    std::ranges::stable_sort(systems_, {}, [](const std::string& name) { return name != "kiln"; });
     loaded_["kiln"].emplace("kiln", std::move(ours));
   }
 

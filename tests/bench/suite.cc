@@ -65,7 +65,7 @@ int64_t LengthNear(double size, int kind) {
 }
 
 std::string DrawFft(Dice& dice, int index, int64_t input_bytes) {
-  double rest = dice.LogUniform(16, std::min<double>(1 << 22, input_bytes / 16));
+  double rest = dice.LogUniform(16, std::min<double>(1 << 22, input_bytes / 16.0));
   const int rank = std::min(std::max(dice.Below(4), 1), static_cast<int>(std::log2(rest) / 3));
   std::vector<int64_t> shape;
   for (int left = std::max(rank, 1); left > 0; --left) {

@@ -22,7 +22,7 @@ Entries Op(Transpose op, Entries a) {
 }
 
 // `a` is zero further than `reach` from its diagonal.
-Entries Times(Entries a, Entries b, int64_t depth, int64_t reach = INT64_MAX / 2) {
+Entries Times(const Entries& a, const Entries& b, int64_t depth, int64_t reach = INT64_MAX / 2) {
   return [=](int64_t i, int64_t j) {
     Complex sum = 0;
     for (int64_t k = std::max<int64_t>(i - reach, 0); k < std::min(depth, i + reach + 1); ++k) {
@@ -32,7 +32,7 @@ Entries Times(Entries a, Entries b, int64_t depth, int64_t reach = INT64_MAX / 2
   };
 }
 
-Entries Sum(Complex alpha, Entries a, Complex beta = 0, Entries b = {}) {
+Entries Sum(Complex alpha, const Entries& a, Complex beta = 0, const Entries& b = {}) {
   return [=](int64_t i, int64_t j) { return alpha * a(i, j) + (beta == 0.0 ? 0 : beta * b(i, j)); };
 }
 
@@ -108,7 +108,7 @@ class Item {
     return Sum(alpha, a);
   }
 
-  Entries WithEpilogue(Entries product) const {
+  Entries WithEpilogue(const Entries& product) const {
     return [this, product](int64_t i, int64_t j) {
       Complex x = product(i, j);
       for (const Pointwise& step : blas_.epilogue) {

@@ -32,6 +32,7 @@ class Reference {
     int operand;
     int64_t position;
     double value;
+    // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that orderings are compared with.
     auto operator<=>(const Sample&) const = default;
   };
   using Stretch = std::vector<Sample>;
