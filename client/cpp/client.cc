@@ -117,7 +117,8 @@ Plan Client::CreatePlan(const Problem& problem, const JobOptions& typical) const
     retention->Ensure(session);
     session->control()->Ask(bake);
   });
-  return Access::Make<Plan>(std::make_shared<client::PlanState>(handle_, sent, retention));
+  return Access::Make<Plan>(
+      std::make_shared<client::PlanState>(client::PlanState{handle_, sent, retention}));
 }
 
 Description Client::Describe(const Problem& problem, const JobOptions& job,

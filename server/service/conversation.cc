@@ -112,7 +112,7 @@ absl::Status Conversation::BeginOperation(v1::Request& request, const wire::Payl
   KILN_ASSIGN_OR_RETURN(InlineData memory, allocator_.Allocate(request, *workspace_));
   if (!memory.input.Write(data)) return TooMuchData();
   if (memory.input.missing() > 0) {
-    partial_.emplace(std::move(request), std::move(memory));
+    partial_ = Partial{std::move(request), std::move(memory)};
   } else {
     Start(request, std::move(memory));
   }

@@ -65,8 +65,8 @@ class LocalConnection final : Peer, local::Poller::Listener {
   // Long messages count as inline data, or many connections with one each could take all memory.
   bool Hold(Ledger::Claim& claim, size_t bytes) {
     claim.reset();
-    auto taken = backend_.inline_bytes.Take(tenant_, static_cast<int64_t>(bytes));
-    if (taken.ok()) claim = *std::move(taken);
+    const auto taken = backend_.inline_bytes.Take(tenant_, static_cast<int64_t>(bytes));
+    if (taken.ok()) claim = *taken;
     return taken.ok();
   }
 

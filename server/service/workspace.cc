@@ -164,8 +164,8 @@ absl::StatusOr<uint64_t> Workspace::AttachRegion(int memfd) {
                    "needs a memfd that is not empty and is sealed with F_SEAL_SHRINK");
   }
   KILN_ASSIGN_OR_RETURN(auto claim, backend_.shared_regions.Take(tenant_, 1));
-  const auto region =
-      std::make_shared<SharedRegion>(std::move(claim), local::Mapping::Shared(memfd, bytes));
+  const auto region = std::make_shared<SharedRegion>(
+      SharedRegion{std::move(claim), local::Mapping::Shared(memfd, bytes)});
   if (!region->mapping) {
     return Invalid("attach_region", "cannot map {} bytes: {}", bytes, std::strerror(errno));
   }

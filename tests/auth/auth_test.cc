@@ -39,9 +39,10 @@ TEST_F(AuthTest, ReadsAFileAsEditorsSaveIt) {
 }
 
 TEST_F(AuthTest, NamesTheFaultyLineAndNeverItsText) {
+  const std::string good = "ann " + kFirst + "\n";
   for (const std::string& line : {kSecond, "bob short-secret" + std::string(" x"), "bob " + kFirst,
                                   std::string("bob secret"), "bob \"" + kSecond + "\""}) {
-    const absl::Status status = TokenFile::Open(Write("ann " + kFirst + "\n" + line), {}).status();
+    const absl::Status status = TokenFile::Open(Write(good + line), {}).status();
     EXPECT_NE(status.message().find("line 2"), std::string::npos) << status;
     EXPECT_EQ(status.message().find("secret"), std::string::npos) << status;
   }
