@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "client/cases/case.h"
 #include "kernels/plan/plan.h"
 #include "tests/gemm/matrix.h"
 #include "tests/support/daemon.h"
@@ -22,12 +21,15 @@ struct Path {
 
 void PrintTo(const Path& path, std::ostream* out) { *out << path.problem; }
 
+// Between columns. It leaves their alignment as it is.
+constexpr int64_t kGap = 8;
+
 constexpr Path kPaths[] = {
     {"sgemm 1101x1003x1027 nt", "gemm_wgmma_split_f32"},
     {"cgemm 803x601x707 cn", "gemm_wgmma_split_c64"},
     {"hgemm 1501x1403x1301 tn", "gemm_wgmma_f16"},
     {"bgemm 1208x1112x1000 nt", "gemm_wgmma_mapped_bf16"},
-    {"hgemm 520x408x512 x8 tn", "gemm_wgmma_mapped_f16"},
+    {"hgemm 520x408x1016 x8 tn", "gemm_wgmma_mapped_f16"},
     {"hgemm 383x15x433 x50 nn", "gemm_mma_f16"},
     {"bgemm 301x203x251 x16 nt", "gemm_wgmma_fused_bf16"},
     {"sgemm 1837x99x2693 tn", "gemm_wgmma_fused_f32"},
@@ -67,15 +69,15 @@ Recipe RecipeForH100(const Problem& problem, int64_t batch) {
 class PathTest : public ::testing::TestWithParam<Path> {};
 
 TEST_P(PathTest, IsPlannedForAnH100) {
-  const Case parsed = ParseCase(GetParam().problem);
+  const Level3 call(GetParam().problem, kGap);
   std::vector<std::string> names;
-  for (const Kernel& kernel : RecipeForH100(parsed.problem, parsed.batch).kernels)
+  for (const Kernel& kernel : RecipeForH100(call.blas, call.job.batch).kernels)
     names.push_back(kernel.name);
   EXPECT_THAT(names, ::testing::Contains(GetParam().kernel));
 }
 
 TEST_P(PathTest, IsRightAndRepeatsItsBits) {
-  Level3 call(GetParam().problem, 8);
+  Level3 call(GetParam().problem, kGap);
   call.job.scalars[0] = -0.5;
   call.job.scalars.back() = 0.75;
   if (SharedClient().Devices().at(0).family == "hopper") {
