@@ -33,7 +33,7 @@ constexpr MemoryCosts kChainedLoads = {0.614, 0.0426, 0, 8.42, 0, 106, 3.12, 0};
 constexpr MemoryCosts kChainedStores = {0.614, 0.0426, 1.47, 8.42, 0, 106, 3.12, 0};
 // How many pages of 2 MiB a tile may span, and the cost of spanning twice as many.
 constexpr double kCachedPages = 128;
-constexpr double kScattered = 0.45;
+constexpr double kScattered = 1.35;
 // Waits are shorter on a device that is nearly idle.
 constexpr double kIdleWaits = 0.6;
 
@@ -166,10 +166,10 @@ class Model {
     const double each_run = costs.run + costs.apart * apart + costs.far * far +
                             (costs.overhang + costs.apart_overhang * apart) * overhang;
     // Once a tile spans more pages than address translation caches, its neighbours no longer make
-    // up for runs shorter than a line.
+    // up for runs of one sector.
     const double scattered =
         std::clamp(count * std::min(runs.pitch / 0x1p21, 1.0) / kCachedPages - 1, 0.0, 1.0) *
-        std::max(1.0 * kLineBytes / runs.length - 1, 0.0);
+        std::max(2.0 * kSectorBytes / runs.length - 1, 0.0);
     return Share(side) *
            (costs.base + kScattered * scattered + costs.large_item * item_bytes_ / 0x1p24 +
             costs.torn * torn + each_run / runs.length);

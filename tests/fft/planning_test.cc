@@ -36,7 +36,7 @@ absl::Status PlanAny(const Convolution& convolution, RecipeBuilder& recipe) {
 
 template <typename Problem>
 absl::StatusOr<Recipe> RecipeFor(const Problem& problem, const DeviceSpec& device = H100(),
-                                 int64_t batch = 64) {
+                                 int64_t batch = 1024) {
   const Tuning tuning;
   RecipeBuilder recipe(device, tuning, {.batch = batch});
   KILN_RETURN_IF_ERROR(PlanAny(problem, recipe));
@@ -69,6 +69,18 @@ TEST(Planning, OutOfPlaceSmoothLengthsWorkInTheirOutput) {
     for (const Scratch& scratch : recipe.scratch)
       EXPECT_LT(scratch.bytes_per_item, CountOf(shape) / 64);
   }
+}
+
+TEST(Planning, BatchesLargerThanTheCacheRunAsOneChain) {
+  DeviceSpec device = H100();
+  device.capabilities = {Capability::kPtx};
+  const Fft fft{.shape = {65536}, .in_place = true};
+  const Recipe chained = RecipeFor(fft, device, 1 << 14).value();
+  EXPECT_THAT(chained.kernels.back().name, testing::StartsWith("chain"));
+  for (const Scratch& scratch : chained.scratch) {
+    EXPECT_LT(scratch.fixed_bytes + (scratch.bytes_per_item << 14), device.cache_bytes);
+  }
+  EXPECT_THAT(RecipeFor(fft, device, 4).value().kernels.back().name, testing::StartsWith("fft"));
 }
 
 TEST(Planning, SourceDoesNotDependOnTheBatchOrTheScale) {
