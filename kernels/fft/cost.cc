@@ -36,6 +36,8 @@ constexpr double kCachedPages = 128;
 constexpr double kScattered = 1.35;
 // Waits are shorter on a device that is nearly idle.
 constexpr double kIdleWaits = 0.6;
+// The slowdown where at most half of a group's work-items load.
+constexpr double kFewLoaders = 1.1;
 
 // How fully the terms hide behind each other: 1 adds them, and infinity takes the largest.
 constexpr double kChipOverlap = 1.18;
@@ -111,7 +113,11 @@ class Model {
     const double core = Norm(Exchange(), Issue(), 3) * (1 + kShortage * RegisterShortage());
     const double rest =
         Norm(Norm(InFlight(), core, kChipOverlap), Latency(memory, core), kChipOverlap);
-    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, kMemoryOverlap);
+    const bool few_load = !tiling_.sweep_in && !tiling_.stages.empty() &&
+                          space_.scarce_items == 0 &&
+                          2 * elements_ <= tiling_.stages[0].radix * tiling_.threads;
+    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, kMemoryOverlap) *
+                         (few_load ? kFewLoaders : 1);
   }
 
  private:
