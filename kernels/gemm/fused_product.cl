@@ -45,6 +45,10 @@ const uint2 b_first = DESCRIBE(PLANES * A_PLANE, WIDTH, B_BY_TERMS);
 Span span = EMPTY_SPAN;
 float sums[WIDTH / 2];
 UNROLLED(e, WIDTH / 2) sums[e] = 0;
+#if PLANES > 1
+float step_sums[WIDTH / 2];
+UNROLLED(e, WIDTH / 2) step_sums[e] = 0;
+#endif
 STORE_RUNS(0)
 LOAD_RUNS(1)
 #pragma unroll 1
@@ -55,7 +59,7 @@ for (uint step = 0; step < tile.steps; ++step) {
   begin_wgmma();
   UNROLLED(slice, CHUNKS / 2) MULTIPLY(sums, 0, 0, slice, 1);
 #else
-  float step_sums[WIDTH / 2];
+  UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
   begin_wgmma();
   MULTIPLY_PLANES(step_sums);
 #endif
@@ -66,8 +70,7 @@ for (uint step = 0; step < tile.steps; ++step) {
 #if PLANES == 1
   UNROLLED(e, WIDTH / 2) pin(sums[e]);
 #else
-  UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
-  UNROLLED(e, WIDTH / 2) sums[e] += step_sums[e];
+  GATHER_STEP(sums, step_sums)
 #endif
 }
 
