@@ -207,9 +207,10 @@ def test_tune_and_clear_the_cache(tmp_path):
             return status["kernels_compiled"], printed
 
         bake = ("describe", "--bake", "c64 2 x4")
+        self_checks, _ = compiled_after("devices")
         first, _ = compiled_after(*bake)
-        assert first > 0 and compiled_after(*bake)[0] == first
+        assert first > self_checks and compiled_after(*bake)[0] == first
         compiled_after("cache", "clear", "--tuning")
-        assert compiled_after(*bake)[0] == 2 * first
+        assert compiled_after(*bake)[0] == 2 * first - self_checks
         _, printed = compiled_after("tune", "c64 2 x4")
         assert "winner" in printed or "nothing to choose" in printed

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import weakref
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -32,6 +33,8 @@ class SocketLink:
         self._socket = connected
         self._name = name
         self._received = bytearray()
+        # Unlike __del__, this also comes before the socket's own warning in a reference cycle.
+        weakref.finalize(self, connected.close).atexit = False
 
     @classmethod
     def connect(cls, path: str) -> "SocketLink | None":
@@ -90,9 +93,6 @@ class SocketLink:
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def abandon(self) -> None:
-        self._socket.close()
-
-    def __del__(self) -> None:
         self._socket.close()
 
     def _lost(self) -> UnavailableError:
