@@ -30,11 +30,12 @@ INLINE void split_pair(uint words[3], float2 pair, Span* span) {
   }                              \
   UNROLLED(slice, CHUNKS / 2) MULTIPLY(d, 0, 0, slice, 1)
 
-// What an addition rounds away stays in `d`, where the next step starts from it.
-#define GATHER_STEP(sums, d)              \
-  UNROLLED(e, WIDTH / 2) pin(d[e]);       \
-  UNROLLED(e, WIDTH / 2) {                \
-    const float rounded = sums[e] + d[e]; \
-    d[e] -= rounded - sums[e];            \
-    sums[e] = rounded;                    \
+// What an addition would round away stays in `d`, where the next step starts from it. Adding `taken`
+// again, rather than keeping the first sum, lets both arrays stay in their registers.
+#define GATHER_STEP(sums, d)                      \
+  UNROLLED(e, WIDTH / 2) pin(d[e]);               \
+  UNROLLED(e, WIDTH / 2) {                        \
+    const float taken = sums[e] + d[e] - sums[e]; \
+    sums[e] += taken;                             \
+    d[e] -= taken;                                \
   }
