@@ -31,6 +31,7 @@ class KilnSystem : public System {
 
   std::vector<Call> Prepare(const Workload& workload) override {
     std::vector<ArrayRef> operands;
+    operands.reserve(workload.operands.size());
     for (int i = 0; i < std::ssize(workload.operands); ++i) operands.emplace_back(buffers_[i]);
     const JobOptions job = JobOf(workload);
     const Plan plan = client_.CreatePlan(workload.problem, job);
