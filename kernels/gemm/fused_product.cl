@@ -45,10 +45,6 @@ const uint2 b_first = DESCRIBE(PLANES * A_PLANE, WIDTH, B_BY_TERMS);
 Span span = EMPTY_SPAN;
 float sums[WIDTH / 2];
 UNROLLED(e, WIDTH / 2) sums[e] = 0;
-#if PLANES > 1
-float step_sums[WIDTH / 2];
-UNROLLED(e, WIDTH / 2) step_sums[e] = 0;
-#endif
 STORE_RUNS(0)
 LOAD_RUNS(1)
 #pragma unroll 1
@@ -59,7 +55,7 @@ for (uint step = 0; step < tile.steps; ++step) {
   begin_wgmma();
   UNROLLED(slice, CHUNKS / 2) MULTIPLY(sums, 0, 0, slice, 1);
 #else
-  UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
+  float step_sums[WIDTH / 2];
   begin_wgmma();
   MULTIPLY_PLANES(step_sums);
 #endif
@@ -70,7 +66,8 @@ for (uint step = 0; step < tile.steps; ++step) {
 #if PLANES == 1
   UNROLLED(e, WIDTH / 2) pin(sums[e]);
 #else
-  GATHER_STEP(sums, step_sums)
+  UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
+  UNROLLED(e, WIDTH / 2) sums[e] += step_sums[e];
 #endif
 }
 

@@ -18,24 +18,15 @@ INLINE void split_pair(uint words[3], float2 pair, Span* span) {
 
 // The tensor cores truncate as they add. So they sum only one step, the smallest products first, and
 // ordinary additions gather the steps. The kernel defines MULTIPLY(d, a_plane, b_plane, slice, keep).
-#define MULTIPLY_PLANES(d)       \
-  UNROLLED(slice, CHUNKS / 2) {  \
-    MULTIPLY(d, 2, 0, slice, 1); \
-    MULTIPLY(d, 0, 2, slice, 1); \
-    MULTIPLY(d, 1, 1, slice, 1); \
-  }                              \
-  UNROLLED(slice, CHUNKS / 2) {  \
-    MULTIPLY(d, 1, 0, slice, 1); \
-    MULTIPLY(d, 0, 1, slice, 1); \
-  }                              \
+#define MULTIPLY_PLANES(d)                              \
+  MULTIPLY(d, 2, 0, 0, 0);                              \
+  UNROLLED(slice, CHUNKS / 2) {                         \
+    if (slice > 0) MULTIPLY(d, 2, 0, slice, 1);         \
+    MULTIPLY(d, 0, 2, slice, 1);                        \
+    MULTIPLY(d, 1, 1, slice, 1);                        \
+  }                                                     \
+  UNROLLED(slice, CHUNKS / 2) {                         \
+    MULTIPLY(d, 1, 0, slice, 1);                        \
+    MULTIPLY(d, 0, 1, slice, 1);                        \
+  }                                                     \
   UNROLLED(slice, CHUNKS / 2) MULTIPLY(d, 0, 0, slice, 1)
-
-// What an addition would round away stays in `d`, where the next step starts from it. Adding `taken`
-// again, rather than keeping the first sum, lets both arrays stay in their registers.
-#define GATHER_STEP(sums, d)                      \
-  UNROLLED(e, WIDTH / 2) pin(d[e]);               \
-  UNROLLED(e, WIDTH / 2) {                        \
-    const float taken = sums[e] + d[e] - sums[e]; \
-    sums[e] += taken;                             \
-    d[e] -= taken;                                \
-  }

@@ -110,17 +110,16 @@ while (take_turn(&turns, &tile, tiling, tiles)) {
   }
 #else
   float step_sums[WIDTH / 2];
-  UNROLLED(e, WIDTH / 2) step_sums[e] = 0;
 #pragma unroll 1
   for (int step = 0; step < tile.steps; ++step) {
     await_phase(&filled[stage], phase);
-    UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
     begin_wgmma();
     MULTIPLY_PLANES(step_sums);
     commit_wgmma();
     await_wgmma(0);
     if (lane == 0) arrive(&emptied[stage]);
-    GATHER_STEP(sums, step_sums)
+    UNROLLED(e, WIDTH / 2) pin(step_sums[e]);
+    UNROLLED(e, WIDTH / 2) sums[e] += step_sums[e];
     NEXT_STAGE();
   }
 #endif

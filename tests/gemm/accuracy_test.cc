@@ -54,6 +54,47 @@ class TrueF32Test : public ::testing::TestWithParam<Splitting> {
     matrix.Fill([](int64_t i, int64_t j) { return i == j ? 1.0 : 0.0; });
   }
 
+  // The largest |error| / (|a| |b|) of each result, over a quarter of a million elements. That of a
+  // few hundred varies by a factor of two from one sample to the next.
+  static std::array<double, 2> LargestErrors(const Level3& call,
+                                             const std::array<Matrix, 2>& results) {
+    constexpr int64_t kRows = 120;
+    constexpr int64_t kColumns = 2048;
+    struct Term {
+      double re, im, size;
+    };
+    const auto line_of = [&](const auto& element) {
+      std::vector<Term> line(call.blas.k);
+      for (int64_t p = 0; p < call.blas.k; ++p) {
+        const Number value = element(p);
+        line[p] = {value.real(), value.imag(), std::abs(value)};
+      }
+      return line;
+    };
+    std::vector<std::vector<Term>> rows(kRows);
+    for (int64_t i = 0; i < kRows; ++i)
+      rows[i] = line_of([&](int64_t p) { return call.a.At(i, p); });
+    std::array<double, 2> largest{};
+    for (int64_t j = 0; j < kColumns; ++j) {
+      const std::vector<Term> column = line_of([&](int64_t p) { return call.b.At(p, j); });
+      for (int64_t i = 0; i < kRows; ++i) {
+        Term sum{};
+        for (int64_t p = 0; p < call.blas.k; ++p) {
+          const Term x = rows[i][p];
+          const Term y = column[p];
+          sum = {sum.re + x.re * y.re - x.im * y.im, sum.im + x.re * y.im + x.im * y.re,
+                 sum.size + x.size * y.size};
+        }
+        for (size_t which = 0; which < results.size(); ++which) {
+          const double error =
+              std::abs(results[which].At(i, j) - Number(sum.re, sum.im)) / sum.size;
+          largest[which] = std::isnan(error) ? INFINITY : std::max(largest[which], error);
+        }
+      }
+    }
+    return largest;
+  }
+
   // In the rows and columns that both have.
   static int64_t Differences(const Matrix& left, const Matrix& right) {
     int64_t count = 0;
@@ -81,8 +122,9 @@ TEST_P(TrueF32Test, IsNoWorseThanThePlainKernel) {
         });
       }
       EXPECT_THAT(call.Kernels(plain_client), ::testing::HasSubstr("gemm_tiled"));
-      const double error = call.ErrorOf(call.Run(SharedClient()));
-      const double plain_error = call.ErrorOf(call.Run(plain_client));
+      const auto [error, plain_error] =
+          LargestErrors(call, {call.Run(SharedClient()), call.Run(plain_client)});
+      EXPECT_LT(plain_error, 1e-5) << "the reference is wrong";
       EXPECT_LE(error, plain_error) << k << ' ' << data;
       std::cout << k << ' ' << data << ": " << error << " against " << plain_error << '\n';
     }
