@@ -30,7 +30,8 @@ int main(int argc, char** argv) try {
   app.add_option("cases", cases, "Cases, spelled as below");
   list(app.add_option("--table", tables, "The project's cases, with their targets"),
        {"fft", "conv", "blas", "level1", "level2", "level3"});
-  app.add_option("--draw", family, "Random cases")->check(CLI::IsMember({"fft", "blas"}));
+  app.add_option("--draw", family, "Random cases")
+      ->check(CLI::IsMember({"fft", "blas", "level1", "level2", "level3"}));
   app.add_option("--seed", seed, "Of the draw");
   app.add_option("--count", count, "Of the draw")->check(CLI::PositiveNumber);
   app.add_option("--only", only, "Keep the cases that contain this text");

@@ -5,15 +5,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
+#include "tests/bench/blas_draw.h"
 #include "tests/bench/cases.tsv.h"
+#include "tests/bench/dice.h"
 
 namespace kiln::bench {
 namespace {
 
 constexpr double kWorstFft = 0.8;
-constexpr double kWorstBlas = 0.6;
 
 std::vector<Entry> Rows(int column, const std::string& wanted) {
   constexpr size_t kFirstPeer = 4;
@@ -32,22 +32,6 @@ std::vector<Entry> Rows(int column, const std::string& wanted) {
   }
   return entries;
 }
-
-// Its draws are the same with every standard library.
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
-  int Below(int count) { return static_cast<int>(engine_() % count); }
-  double Between(double low, double high) {
-    return low + (high - low) * (engine_() >> 11) * 0x1p-53;
-  }
-  int64_t LogUniform(double low, double high) {
-    return std::llround(std::exp2(Between(std::log2(low), std::log2(high))));
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 bool IsSmooth(int64_t length) {
   for (int factor : {2, 3, 5, 7, 11, 13}) {
@@ -82,24 +66,6 @@ std::string DrawFft(Dice& dice, int index, int64_t input_bytes) {
                      layout == 0 ? " inplace" : (layout == 1 && !real ? " strided" : ""));
 }
 
-std::string DrawBlas(Dice& dice) {
-  const bool solve = dice.Below(4) == 0;
-  const char type = "sdczhb"[dice.Below(solve ? 4 : 6)];
-  const bool complex = type == 'c' || type == 'z';
-  const auto transpose = [&] { return "ntc"[dice.Below(complex ? 3 : 2)]; };
-  const int64_t m = dice.LogUniform(8, 8192);
-  const int64_t n = dice.LogUniform(8, 8192);
-  const bool right = dice.Below(2) == 0;
-  const int64_t k = solve ? (right ? n : m) : dice.LogUniform(8, 8192);
-  const double flops = (solve ? 1.0 : 2.0) * (complex ? 4 : 1) * m * n * k;
-  std::string text = solve ? fmt::format("{}trsm {}x{}", type, m, n)
-                           : fmt::format("{}gemm {}x{}x{}", type, m, n, k);
-  if (flops <= 0.5e9) text += fmt::format(" x{}", static_cast<int64_t>(1e9 / flops));
-  text += {' ', transpose()};
-  if (!solve) return text + transpose();
-  return text + (right ? " right" : "") + (dice.Below(2) ? " upper" : "");
-}
-
 }  // namespace
 
 std::vector<Entry> Table(const std::string& name) { return Rows(0, name); }
@@ -113,8 +79,8 @@ std::vector<Entry> Draw(const std::string& family, uint64_t seed, int count, int
   Dice dice(seed);
   std::vector<Entry> entries(count);
   for (int i = 0; i < count; ++i) {
-    entries[i] = family == "fft" ? Entry{DrawFft(dice, i, input_bytes), kWorstFft}
-                                 : Entry{DrawBlas(dice), kWorstBlas};
+    entries[i] =
+        family == "fft" ? Entry{DrawFft(dice, i, input_bytes), kWorstFft} : DrawBlas(family, dice);
   }
   return entries;
 }

@@ -21,7 +21,7 @@ struct Entry {
 std::vector<Entry> Table(const std::string& name);
 // With the target and the figures of the first table that has it.
 Entry EntryFor(const std::string& text);
-// `family` is "fft" or "blas".
+// `family` is "fft", or one of those of DrawBlas.
 std::vector<Entry> Draw(const std::string& family, uint64_t seed, int count, int64_t input_bytes);
 
 }  // namespace kiln::bench
