@@ -1,6 +1,6 @@
 """Times the Python client beside SciPy and NumPy on all cores, from and to ordinary host arrays.
 
-PYTHONPATH=client/python python tests/bench_python/bench.py [targets] [sizes] [wide] [remote]
+PYTHONPATH=client/python python tests/bench_python/bench.py [targets] [sizes] [remote]
 
 It uses the daemon at KILN_ADDRESS; `remote` uses the one at KILN_BENCH_TCP_ADDRESS.
 """
@@ -13,8 +13,6 @@ import time
 
 import numpy as np
 import scipy.fft
-import scipy.linalg
-import scipy.signal
 
 import kiln
 
@@ -30,17 +28,21 @@ sys.stdin.read()
 """
 
 
-def seconds(call, budget=0.15):
-    """The median time of a call that has run twice before."""
-    call()
-    call()
+def median_seconds(call, budget, least=3):
     times = []
     end = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
+    while len(times) < least or time.perf_counter() < end:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def seconds(call):
+    """The median time of a call that has run twice before."""
+    call()
+    call()
+    return median_seconds(call, budget=0.15)
 
 
 def random(shape, dtype):
@@ -95,26 +97,6 @@ def sizes():
         compare(f"matmul f64 {n}", kiln.matmul, np.matmul, a, a.copy())
 
 
-def wide():
-    for name, shape, dtype in [
-        ("fft", (16384, 1024), np.complex64),
-        ("rfft", (500, 48000), np.float32),
-        ("fftn", (200, 200, 200), np.complex128),
-        ("dctn", (2048, 2048), np.float64),
-    ]:
-        pair = getattr(kiln.fft, name), getattr(scipy.fft, name)
-        compare(f"{name} {np.dtype(dtype)} {shape}", *pair, random(shape, dtype))
-    x = random((4096, 2048), np.complex64).T
-    compare("fft of a transposed view", kiln.fft.fft, scipy.fft.fft, x)
-    x, h = random((2048, 2048), np.float32), random((31, 31), np.float32)
-    compare("convolve f32 2048x2048 by 31x31", kiln.convolve, scipy.signal.fftconvolve, x, h)
-    a = random((100_000, 8, 8), np.float64)
-    compare("matmul f64 100000 of 8x8", kiln.matmul, np.matmul, a, a.copy())
-    b = random((2048, 2048), np.float64)
-    a = b + 2048 * np.eye(2048)
-    compare("solve_triangular f64 2048", kiln.solve_triangular, scipy.linalg.solve_triangular, a, b)
-
-
 def remote():
     with kiln.connect(os.environ["KILN_BENCH_TCP_ADDRESS"]):
         small_call("fft c64 1024, gRPC on loopback")
@@ -125,6 +107,6 @@ def remote():
 
 if __name__ == "__main__":
     print(kiln.current_connection().devices()[0]["name"], len(os.sched_getaffinity(0)), "cores")
-    suites = {suite.__name__: suite for suite in (targets, sizes, wide, remote)}
+    suites = {suite.__name__: suite for suite in (targets, sizes, remote)}
     for chosen in sys.argv[1:] or ["targets"]:
         suites[chosen]()
