@@ -54,6 +54,9 @@ Transforms: "c64 1080x1920", "r32 4096 x100 inverse". The default batch fills 51
   convolution  conv (circular, with one transformed filter); circular; full=SIZES, same=SIZES
                or valid=SIZES (the filter's sizes); correlate
   STFT         stft=FRAME, hop=N, length=N, magnitude, power
+  pipeline     "then" before each step, as in "r32 90x512 then rfft axes=1 then power". A step is
+               fft, rfft or dct1..dst4 (with inverse, ortho, axes=); multiply=SIZES or add=SIZES;
+               left=SIZES or right=SIZES (a matrix); magnitude, power or relu
 
 BLAS: "sgemm 64x64x65536", "dgemm 8 x100000 nt", "ztrsm 1024x64 right upper c".
   HEAD         s, d, c, z, h (f16) or b (bf16) and a routine; isamax and its kin

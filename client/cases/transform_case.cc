@@ -48,36 +48,78 @@ void TakeStrides(Words& words, int64_t batch, Fft& fft) {
   if (batch_is_fastest) fft.input.distance = fft.output.distance = 1;
 }
 
-Transform TakeRealTransform(Words& words, bool inverse) {
+std::optional<Transform> TakeTrigonometric(Words& words) {
   for (int index = 0; index < 8; ++index) {
     if (words.Take((index < 4 ? "dct" : "dst") + std::to_string(index % 4 + 1))) {
       return static_cast<Transform>(static_cast<int>(Transform::kDct1) + index);
     }
   }
-  return inverse ? Transform::kComplexToReal : Transform::kRealToComplex;
+  return std::nullopt;
 }
 
-Fft TakeFft(Spelling& spelling, const Head& head, int64_t batch) {
-  Words& words = spelling.words;
-  Fft fft{.shape = spelling.sizes, .precision = head.precision};
-  const bool inverse = words.Take("inverse");
-  if (inverse) fft.inverse = true;
-  if (!IsComplex(head.type)) fft.transform = TakeRealTransform(words, inverse);
+// The words that a transform takes on its own and as a step.
+void TakeDirectionAndAxes(Words& words, int64_t rank, Fft& fft) {
+  if (words.Take("inverse")) fft.inverse = true;
   if (words.Take("ortho")) fft.norm = Norm::kOrtho;
-  fft.in_place = words.Take("inplace") || words.Take("in-place");
-  if (fft.transform < Transform::kDct1 && words.Take("planar")) {
-    fft.input.planar = fft.transform != Transform::kRealToComplex;
-    fft.output.planar = fft.transform != Transform::kComplexToReal;
-  }
-  const int64_t rank = std::ssize(fft.shape);
   for (const int64_t axis : words.TakeList("axes=").value_or(std::vector<int64_t>())) {
     if (axis < -rank || axis >= rank) {
       throw std::invalid_argument("there is no axis " + std::to_string(axis));
     }
     fft.axes.push_back(static_cast<int>((axis + rank) % rank));
   }
+}
+
+Transform RealTransform(const Fft& fft) {
+  return fft.inverse.value_or(false) ? Transform::kComplexToReal : Transform::kRealToComplex;
+}
+
+Fft TakeFft(Spelling& spelling, const Head& head, int64_t batch) {
+  Words& words = spelling.words;
+  Fft fft{.shape = spelling.sizes, .precision = head.precision};
+  TakeDirectionAndAxes(words, std::ssize(fft.shape), fft);
+  if (!IsComplex(head.type)) fft.transform = TakeTrigonometric(words).value_or(RealTransform(fft));
+  fft.in_place = words.Take("inplace") || words.Take("in-place");
+  if (fft.transform < Transform::kDct1 && words.Take("planar")) {
+    fft.input.planar = fft.transform != Transform::kRealToComplex;
+    fft.output.planar = fft.transform != Transform::kComplexToReal;
+  }
   TakeStrides(words, batch, fft);
   return fft;
+}
+
+Pipeline::Step TakeStep(Words& words, int64_t rank) {
+  using enum Pointwise::Op;
+  for (const auto& [word, op] :
+       {std::pair("magnitude", kMagnitude), {"power", kPower}, {"relu", kRelu}}) {
+    if (words.Take(word)) return Pointwise{.op = op};
+  }
+  for (const auto& [prefix, op] : {std::pair("multiply=", kMultiply), {"add=", kAdd}}) {
+    if (auto shape = words.TakeList(prefix))
+      return Pointwise{.op = op, .operand = {.shape = *shape}};
+  }
+  for (const auto& [prefix, on_left] : {std::pair("left=", true), {"right=", false}}) {
+    if (auto shape = words.TakeList(prefix)) return Product{{.shape = *shape}, on_left};
+  }
+  Fft fft;
+  TakeDirectionAndAxes(words, rank, fft);
+  if (const std::optional<Transform> transform = TakeTrigonometric(words)) {
+    fft.transform = *transform;
+  } else if (words.Take("rfft")) {
+    fft.transform = RealTransform(fft);
+  } else if (!words.Take("fft")) {
+    throw std::invalid_argument("expected a step after 'then', such as fft, power or right=64x8");
+  }
+  return fft;
+}
+
+std::optional<Pipeline> TakePipeline(Spelling& spelling, Type type) {
+  Pipeline pipeline{.type = type, .input = {.shape = spelling.sizes}};
+  for (Words& clause : spelling.words.TakeClauses("then")) {
+    pipeline.steps.push_back(TakeStep(clause, std::ssize(spelling.sizes)));
+    clause.RequireNoneLeft();
+  }
+  if (pipeline.steps.empty()) return std::nullopt;
+  return pipeline;
 }
 
 std::optional<Convolution> TakeConvolution(Spelling& spelling, Type type) {
@@ -131,6 +173,7 @@ std::optional<Case> ParseTransformCase(Spelling& spelling, int64_t input_bytes) 
   int64_t item_bytes = SizeOf(head->type);
   for (const int64_t size : spelling.sizes) item_bytes = Times(item_bytes, size);
   const int64_t batch = spelling.batch.value_or(std::max<int64_t>(input_bytes / item_bytes, 1));
+  if (auto pipeline = TakePipeline(spelling, head->type)) return Case{*pipeline, batch};
   if (auto convolution = TakeConvolution(spelling, head->type)) return Case{*convolution, batch};
   if (auto stft = TakeStft(spelling, head->type)) return Case{*stft, batch};
   return Case{TakeFft(spelling, *head, batch), batch};

@@ -39,6 +39,20 @@ std::optional<int64_t> Words::TakeInteger(std::string_view prefix) {
   return values->front();
 }
 
+std::vector<Words> Words::TakeClauses(std::string_view separator) {
+  const auto first = std::find(words_.begin(), words_.end(), separator);
+  std::vector<Words> clauses;
+  for (auto word = first; word != words_.end(); ++word) {
+    if (*word == separator) {
+      clauses.emplace_back(std::vector<std::string>());
+    } else {
+      clauses.back().words_.push_back(*word);
+    }
+  }
+  words_.erase(first, words_.end());
+  return clauses;
+}
+
 void Words::RequireNoneLeft() const {
   if (!words_.empty()) {
     throw std::invalid_argument("'" + words_.front() + "' is unknown or does not apply here");

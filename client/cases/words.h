@@ -21,6 +21,8 @@ class Words {
   // The integers that follow `prefix` in a word, as in "axes=0,1".
   std::optional<std::vector<int64_t>> TakeList(std::string_view prefix);
   std::optional<int64_t> TakeInteger(std::string_view prefix);
+  // Takes the first `separator` and all that follows, and gives the words after each separator.
+  std::vector<Words> TakeClauses(std::string_view separator);
   void RequireNoneLeft() const;
 
  private:

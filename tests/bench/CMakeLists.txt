@@ -15,4 +15,6 @@ kiln_add_folders(workload peers)
 # Small cases of every family, against the references. No time is judged.
 add_test(NAME bench_test
          COMMAND kiln-bench --systems kiln,fftw,openblas --round-ms 0 --input-mib 1 "c64 60 inverse"
-                 "r64 8x6 inplace" "c64 64 conv" "zgemm 9x7x5 x3 nc" "dtrsm 20x3 right" "sdot 999")
+                 "r64 8x6 inplace" "c64 64 conv"
+                 "r32 6x16 then rfft axes=1 then power then right=9x4 then add=4"
+                 "zgemm 9x7x5 x3 nc" "dtrsm 20x3 right" "sdot 999")

@@ -110,7 +110,7 @@ bool Compare(const std::vector<Entry>& entries, const CompareOptions& options) {
         baked.bake.cached_seconds = Seconds(
             [&] { client.Describe(workload.problem, ours.JobOf(workload), {.bake = true}); });
         const std::vector<Contestant*> contestants = field.For(workload);
-        if (entry.yardstick == "copy" && !report.has_copy_rate()) {
+        if ((entry.yardstick == "copy" || !workload.blas()) && !report.has_copy_rate()) {
           double best = 0;
           for (Contestant* each : contestants)
             best = std::max(best, each->CopyRate(options.input_bytes));

@@ -35,8 +35,9 @@ class KilnSystem : public System {
     for (int i = 0; i < std::ssize(workload.operands); ++i) operands.emplace_back(buffers_[i]);
     const JobOptions job = JobOf(workload);
     const Plan plan = client_.CreatePlan(workload.problem, job);
+    const Description description = client_.Describe(workload.problem, job);
     return {{.enqueue = [=] { plan.Submit(operands, job); },
-             .scratch_bytes = client_.Describe(workload.problem, job).scratch_bytes}};
+             .scratch_bytes = description.scratch_bytes + description.table_bytes}};
   }
 
   JobOptions JobOf(const Workload& workload) const {

@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
   CompareOptions options;
   std::vector<std::string> cases;
   std::vector<std::string> tables;
-  std::string family;
+  std::vector<std::string> families;
   std::string only;
   uint64_t seed = 1;
   int count = 40;
@@ -30,8 +30,7 @@ int main(int argc, char** argv) try {
   app.add_option("cases", cases, "Cases, spelled as below");
   list(app.add_option("--table", tables, "The project's cases, with their targets"),
        {"fft", "conv", "blas", "level1", "level2", "level3"});
-  app.add_option("--draw", family, "Random cases")
-      ->check(CLI::IsMember({"fft", "blas", "level1", "level2", "level3"}));
+  list(app.add_option("--draw", families, "Random cases"), Families());
   app.add_option("--seed", seed, "Of the draw");
   app.add_option("--count", count, "Of the draw")->check(CLI::PositiveNumber);
   app.add_option("--only", only, "Keep the cases that contain this text");
@@ -65,7 +64,7 @@ int main(int argc, char** argv) try {
   if (*sharing_command) return RunSharing(sharing) ? 0 : 1;
 
   options.input_bytes = input_mib << 20;
-  options.vendor_only = !tables.empty() || !family.empty();
+  options.vendor_only = !tables.empty() || !families.empty();
   std::vector<Entry> entries;
   const auto append = [&](const std::vector<Entry>& more) {
     std::ranges::copy_if(more, std::back_inserter(entries), [&](const Entry& entry) {
@@ -74,7 +73,7 @@ int main(int argc, char** argv) try {
   };
   for (const std::string& text : cases) append({EntryFor(text)});
   for (const std::string& table : tables) append(Table(table));
-  if (!family.empty()) append(Draw(family, seed, count, options.input_bytes));
+  for (const std::string& family : families) append(Draw(family, seed, count, options.input_bytes));
   if (entries.empty()) throw std::invalid_argument("no cases: see --help");
   // The recorded figures hold only for the default size.
   if (options.input_bytes != kiln::kDefaultCaseBytes) {

@@ -11,10 +11,9 @@ namespace kiln::bench {
 Report::Report(bool tsv, const std::string& device)
     : tsv_(tsv), on_h100_(device.find("H100") != std::string::npos), notes_(tsv ? stderr : stdout) {
   fmt::print(notes_, "device: {}\n", device);
-  fmt::print(
-      "{}",
-      tsv ? "case\tsystem\tms\trelative_error\n"
-          : "case | our speed over the best other (* recorded) | ms, error, scratch | bake\n");
+  fmt::print("{}", tsv ? "case\tsystem\tms\trelative_error\n"
+                       : "case | our speed over the best other (* recorded) | ms, error, scratch "
+                         "and tables | bake\n");
 }
 
 void Report::SetCopyRate(double bytes_per_second) {
@@ -43,7 +42,9 @@ std::pair<double, std::string> Report::Ratio(const Entry& entry, const Workload&
     if (timing.system != "vkfft") recorded.erase(timing.system);
   }
   for (const auto& [system, milliseconds] : recorded) peers.emplace(milliseconds, system + "*");
-  if (peers.empty()) return {};
+  if (peers.empty()) {
+    return {workload.blas() ? 0 : workload.Bytes() / seconds / copy_rate_, "copy"};
+  }
   return {peers.begin()->first * 1e-3 / seconds, peers.begin()->second};
 }
 
@@ -51,8 +52,11 @@ void Report::Add(const Entry& entry, const Workload& workload, const Bake& bake,
                  const std::vector<Timing>& timings, double tolerance) {
   const auto [ratio, yardstick] = Ratio(entry, workload, timings);
   std::string verdict = ratio > 0 ? fmt::format("{:.2f}x {}", ratio, yardstick) : "";
-  if (ratio > 0) ratios_.emplace(ratio, entry.text);
-  if (ratio > 0 && entry.target && on_h100_) {
+  if (ratio > 0)
+    ratios_[yardstick == "copy" || yardstick == "gemm" ? yardstick : "peers"].emplace(ratio,
+                                                                                      entry.text);
+  const bool judged = entry.yardstick != "peers" || yardstick != "copy";
+  if (ratio > 0 && entry.target && on_h100_ && judged) {
     misses_ += ratio < *entry.target;
     verdict += fmt::format(" {} {:.2f}", ratio < *entry.target ? "MISSES" : "meets", *entry.target);
   }
@@ -73,12 +77,16 @@ void Report::Add(const Entry& entry, const Workload& workload, const Bake& bake,
     line += fmt::format(" | {} {:.4f} {}", timing.system, timing.milliseconds, error);
     if (wrong) line += ours ? " WRONG" : " differs";
     if (timing.scratch_bytes.value_or(0) > 0) {
-      line += fmt::format(" {:.0f} MiB", std::ceil(*timing.scratch_bytes * 0x1p-20));
+      line += fmt::format(" {:.2f} MiB", *timing.scratch_bytes * 0x1p-20);
     }
     if (!ours) continue;
     line += workload.Flops() > 0
                 ? fmt::format(" {:.3g} TFLOP/s", workload.Flops() / timing.milliseconds * 1e-9)
                 : fmt::format(" {:.0f} GB/s", workload.Bytes() / timing.milliseconds * 1e-6);
+    if (!workload.blas()) {
+      line += fmt::format(" ({:.2f} of copy)",
+                          workload.Bytes() / timing.milliseconds * 1e3 / copy_rate_);
+    }
     line += fmt::format(" {} pass", bake.passes);
   }
   if (!tsv_) {
@@ -93,13 +101,15 @@ void Report::AddFailure(const Entry& entry, const std::string& reason) {
 }
 
 bool Report::Finish() const {
-  if (ratios_.size() > 1) {
-    double sum = 0;
-    for (const auto& [ratio, name] : ratios_) sum += std::log(ratio);
-    fmt::print(notes_,
-               "{} cases: geometric mean {:.2f}, worst {:.2f} ({}), median first bake {:.2f} s{}\n",
-               ratios_.size(), std::exp(sum / ratios_.size()), ratios_.begin()->first,
-               ratios_.begin()->second, Median(first_bakes_),
+  if (first_bakes_.size() > 1) {
+    for (const auto& [yardstick, ratios] : ratios_) {
+      double sum = 0;
+      for (const auto& [ratio, name] : ratios) sum += std::log(ratio);
+      fmt::print(notes_, "{} cases beside {}: geometric mean {:.2f}, worst {:.2f} ({})\n",
+                 ratios.size(), yardstick, std::exp(sum / ratios.size()), ratios.begin()->first,
+                 ratios.begin()->second);
+    }
+    fmt::print(notes_, "median first bake {:.2f} s{}\n", Median(first_bakes_),
                on_h100_ ? fmt::format(", {} under target", misses_) : "");
   }
   if (failures_ > 0) fmt::print(notes_, "{} of ours failed or were wrong\n", failures_);

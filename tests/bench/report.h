@@ -40,7 +40,8 @@ class Report {
   std::FILE* const notes_;
   double copy_rate_ = 0;
   double gemm_rate_ = 0;
-  std::multimap<double, std::string> ratios_;
+  // For each kind of yardstick, the cases by their ratios.
+  std::map<std::string, std::multimap<double, std::string>> ratios_;
   std::vector<double> first_bakes_;
   int misses_ = 0;
   int failures_ = 0;

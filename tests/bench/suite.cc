@@ -8,7 +8,7 @@
 
 #include "tests/bench/blas_draw.h"
 #include "tests/bench/cases.tsv.h"
-#include "tests/bench/dice.h"
+#include "tests/bench/transform_draws.h"
 
 namespace kiln::bench {
 namespace {
@@ -33,37 +33,13 @@ std::vector<Entry> Rows(int column, const std::string& wanted) {
   return entries;
 }
 
-bool IsSmooth(int64_t length) {
-  for (int factor : {2, 3, 5, 7, 11, 13}) {
-    while (length % factor == 0) length /= factor;
-  }
-  return length == 1;
-}
-
-// Kind 0 is a power of two, 1 another length with factors up to 13, and 2 any integer.
-int64_t LengthNear(double size, int kind) {
-  if (kind == 0) return int64_t{1} << std::max(std::lround(std::log2(size)), 1L);
-  int64_t length = std::max(std::llround(size), 2LL);
-  while (kind == 1 && (!IsSmooth(length) || (length & (length - 1)) == 0)) ++length;
-  return length;
-}
-
-std::string DrawFft(Dice& dice, int index, int64_t input_bytes) {
-  double rest = dice.LogUniform(16, std::min<double>(1 << 22, input_bytes / 16.0));
-  const int rank = std::min(std::max(dice.Below(4), 1), static_cast<int>(std::log2(rest) / 3));
-  std::vector<int64_t> shape;
-  for (int left = std::max(rank, 1); left > 0; --left) {
-    const double share = left == 1 ? 1 : dice.Between(0.7, 1.3) / left;
-    rest /= shape.emplace_back(LengthNear(std::pow(rest, share), index % 3));
-  }
-  const bool real = dice.Below(4) == 0;
-  const bool is_double = dice.Below(5) == 0;
-  const char* head = real ? (is_double ? "r64" : "r32") : (is_double ? "c128" : "c64");
-  const char* direction = dice.Below(3) == 0 ? " inverse" : "";
-  const int layout = dice.Below(6);
-  // cuFFT needs real arrays aligned as complex ones, so only complex cases are strided.
-  return fmt::format("{} {}{}{}", head, fmt::join(shape, "x"), direction,
-                     layout == 0 ? " inplace" : (layout == 1 && !real ? " strided" : ""));
+Entry DrawOne(const std::string& family, Dice& dice, int index, int64_t input_bytes) {
+  if (family == "fft") return {DrawFft(dice, index, input_bytes), kWorstFft};
+  if (family == "kinds") return {DrawAnyKind(dice, input_bytes)};
+  if (family == "conv") return {DrawConvolution(dice, input_bytes)};
+  if (family == "stft") return {DrawStft(dice, input_bytes)};
+  if (family == "pipeline") return {DrawPipeline(dice, input_bytes)};
+  return DrawBlas(family, dice);
 }
 
 }  // namespace
@@ -75,12 +51,15 @@ Entry EntryFor(const std::string& text) {
   return rows.empty() || rows[0].yardstick == "gemm" ? Entry{.text = text} : rows[0];
 }
 
+std::vector<std::string> Families() {
+  return {"fft", "kinds", "conv", "stft", "pipeline", "blas", "level1", "level2", "level3"};
+}
+
 std::vector<Entry> Draw(const std::string& family, uint64_t seed, int count, int64_t input_bytes) {
   Dice dice(seed);
   std::vector<Entry> entries(count);
   for (int i = 0; i < count; ++i) {
-    entries[i] =
-        family == "fft" ? Entry{DrawFft(dice, i, input_bytes), kWorstFft} : DrawBlas(family, dice);
+    entries[i] = DrawOne(family, dice, i, input_bytes);
   }
   return entries;
 }

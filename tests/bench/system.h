@@ -20,6 +20,7 @@ struct Call {
   // The result is in the operands, in the workload's form.
   bool checkable = true;
   bool spoils_input = false;
+  // Device memory beside the operands, as far as the library tells: work areas and tables.
   std::optional<int64_t> scratch_bytes;
 };
 

@@ -17,15 +17,15 @@ find_library(CLFFT_LIBRARY clFFT)
 find_library(CLBLAST_LIBRARY clblast)
 find_path(VKFFT_INCLUDE vkFFT.h)
 
-if(TARGET CUDA::cufft AND CUDAToolkit_NVCC_EXECUTABLE)
+if(TARGET CUDA::cufft AND TARGET CUDA::cublas AND CUDAToolkit_NVCC_EXECUTABLE)
   add_custom_command(
-    OUTPUT multiply.o
+    OUTPUT elementwise.o
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -O2 -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR}
             -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90
-            -c ${CMAKE_CURRENT_SOURCE_DIR}/multiply.cu -o multiply.o
-    DEPENDS multiply.cu multiply.h)
-  kiln_bench_peer(cufft CUDA::cufft CUDA::cudart)
-  target_sources(kiln_bench_cufft PRIVATE multiply.o)
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/elementwise.cu -o elementwise.o
+    DEPENDS elementwise.cu elementwise.h)
+  kiln_bench_peer(cufft CUDA::cufft CUDA::cublas CUDA::cudart)
+  target_sources(kiln_bench_cufft PRIVATE composition.cc elementwise.o)
 endif()
 if(TARGET CUDA::cublas)
   kiln_bench_peer(cublas CUDA::cublas CUDA::cudart)

@@ -8,12 +8,7 @@
 namespace kiln::bench {
 namespace {
 
-bool IsSupported(int64_t length) {
-  for (int factor : {2, 3, 5, 7, 11, 13}) {
-    while (length % factor == 0) length /= factor;
-  }
-  return length == 1;
-}
+bool IsSupported(int64_t length) { return IsSmooth(length, 13); }
 
 class ClFft : public OpenClSystem {
  public:

@@ -6,6 +6,13 @@
 
 namespace kiln::bench {
 
+bool IsSmooth(int64_t length, int largest) {
+  for (int factor = 2; factor <= largest; ++factor) {
+    while (length % factor == 0) length /= factor;
+  }
+  return length == 1;
+}
+
 FftSide FftSide::Dense(std::vector<int64_t> shape, bool complex, int operand) {
   FftSide side{
       .shape = shape, .strides = shape, .distance = 1, .complex = complex, .operand = operand};
@@ -13,6 +20,17 @@ FftSide FftSide::Dense(std::vector<int64_t> shape, bool complex, int operand) {
     side.strides[axis] = side.distance;
     side.distance *= shape[axis];
   }
+  return side;
+}
+
+FftSide FftSide::Broadcast(std::vector<int64_t> shape, const std::vector<int64_t>& whole) {
+  shape.insert(shape.begin(), whole.size() - shape.size(), 1);
+  FftSide side = Dense(shape, false, 0);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) side.strides[axis] = 0;
+  }
+  side.shape = whole;
+  side.distance = 0;
   return side;
 }
 
@@ -62,6 +80,25 @@ FftCall::FftCall(const Fft& problem) : fft(problem), axes(problem.axes) {
     scale = 1 / std::sqrt(length);
   } else if (inverse) {
     scale = 1 / length;
+  }
+}
+
+FftCall FftCall::OfStep(Fft step, const std::vector<int64_t>& shape) {
+  step.shape = shape;
+  if (step.transform == Transform::kComplexToReal) {
+    int64_t& length = step.axes.empty() ? step.shape.back() : step.shape[step.axes.back()];
+    length = 2 * (length - 1);
+  }
+  return FftCall(step);
+}
+
+KeptPart::KeptPart(const Convolution& problem) : shape(problem.signal.shape), start(shape.size()) {
+  using enum Convolution::Mode;
+  for (size_t axis = 0; problem.mode != kCircular && axis < shape.size(); ++axis) {
+    const int64_t overhang = problem.filter.shape[axis] - 1;
+    if (problem.mode == kFull) shape[axis] += overhang;
+    if (problem.mode == kValid) shape[axis] -= start[axis] = overhang;
+    if (problem.mode == kSame) start[axis] = overhang / 2;
   }
 }
 

@@ -1,4 +1,4 @@
-// Transforms by FFTW, and convolutions by their definition.
+// Transforms by FFTW; convolutions and a pipeline's other steps by their definitions.
 #include <fftw3.h>
 
 #include <algorithm>
@@ -139,14 +139,9 @@ void AddResults(const Workload& workload, const Convolution& problem, Reference&
   const bool circular = problem.mode == Mode::kCircular;
   const FftSide signal = FftSide::Dense(problem.signal.shape, complex, 0);
   const FftSide filter = FftSide::Dense(problem.filter.shape, complex, 1);
-  std::vector<int64_t> shape = signal.shape;
-  std::vector<int64_t> skipped(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t overhang = filter.shape[axis] - 1;
-    if (problem.mode == Mode::kFull) shape[axis] += overhang;
-    if (problem.mode == Mode::kValid) shape[axis] -= skipped[axis] = overhang;
-    if (problem.mode == Mode::kSame) skipped[axis] = overhang / 2;
-    if (problem.correlate && !circular) skipped[axis] -= overhang;
+  auto [shape, skipped] = KeptPart(problem);
+  for (size_t axis = 0; problem.correlate && !circular && axis < shape.size(); ++axis) {
+    skipped[axis] -= filter.shape[axis] - 1;
   }
   const FftSide output = FftSide::Dense(shape, complex, 2);
   const Values taps = Gather(workload, filter, 0);
@@ -198,12 +193,95 @@ void AddResults(const Workload& workload, const Stft& stft, Reference& reference
   }
 }
 
+// One item on its way through a pipeline.
+class Flow {
+ public:
+  Flow(const Workload& workload, const Pipeline& pipeline, int64_t item)
+      : workload_(workload),
+        item_(item),
+        side_(FftSide::Dense(pipeline.input.shape, IsComplex(pipeline.type), 0)),
+        values_(Gather(workload, side_, item)) {}
+
+  void operator()(const Fft& step) {
+    const FftCall call = FftCall::OfStep(step, side_.shape);
+    values_ = Transformed(call, values_);
+    side_ = call.output;
+  }
+
+  void operator()(const Product& step) {
+    const Values matrix = NextOperand(step.matrix);
+    const int64_t columns = step.matrix.shape[1];
+    const size_t rank = side_.shape.size();
+    const size_t axis = step.matrix_on_left && rank > 1 ? rank - 2 : rank - 1;
+    const int64_t terms = side_.shape[axis];
+    const int64_t inner = side_.strides[axis];
+    const int64_t length = side_.shape[axis] = step.matrix.shape[step.matrix_on_left ? 0 : 1];
+    side_ = FftSide::Dense(side_.shape, side_.complex, 0);
+    Values sums(side_.Count());
+    for (int64_t i = 0; i < std::ssize(sums); ++i) {
+      const int64_t place = i / inner % length;
+      const int64_t first = i / inner / length * terms * inner + i % inner;
+      for (int64_t k = 0; k < terms; ++k) {
+        sums[i] += values_[first + k * inner] *
+                   matrix[step.matrix_on_left ? place * columns + k : k * columns + place];
+      }
+    }
+    values_ = std::move(sums);
+  }
+
+  void operator()(const Pointwise& step) {
+    using enum Pointwise::Op;
+    Values operand;
+    FftSide broadcast;
+    if (step.op == kMultiply || step.op == kAdd) {
+      operand = NextOperand(step.operand);
+      broadcast = FftSide::Broadcast(step.operand.shape, side_.shape);
+    }
+    for (int64_t i = 0; i < std::ssize(values_); ++i) {
+      Complex& value = values_[i];
+      if (step.op == kMultiply) value *= operand[broadcast.Index(0, i)];
+      if (step.op == kAdd) value += operand[broadcast.Index(0, i)];
+      if (step.op == kMagnitude) value = std::abs(value);
+      if (step.op == kPower) value = std::norm(value);
+      if (step.op == kRelu) value = std::max(value.real(), 0.0);
+    }
+    if (step.op == kMagnitude || step.op == kPower) side_.complex = false;
+  }
+
+  void AddTo(Reference& reference) const {
+    Scatter(values_, FftSide::Dense(side_.shape, side_.complex, operand_ + 1), item_, reference);
+  }
+
+ private:
+  Values NextOperand(const Array& array) {
+    return Gather(workload_, FftSide::Dense(array.shape, side_.complex, ++operand_), 0);
+  }
+
+  const Workload& workload_;
+  int64_t item_;
+  FftSide side_;
+  Values values_;
+  int operand_ = 0;
+};
+
+void AddResults(const Workload& workload, const Pipeline& pipeline, Reference& reference) {
+  // Products make an item dear, so only small ones are sampled thrice.
+  for (int64_t item :
+       reference.Items(100.0 * FftSide::Dense(pipeline.input.shape, true, 0).Count())) {
+    Flow flow(workload, pipeline, item);
+    for (const Pipeline::Step& step : pipeline.steps) std::visit(flow, step);
+    flow.AddTo(reference);
+  }
+}
+
 }  // namespace
 
 void AddTransformResults(const Workload& workload, Reference& reference) {
   const Problem& problem = workload.problem;
   if (workload.fft()) return AddResults(workload, *workload.fft(), reference);
   if (const auto* stft = std::get_if<Stft>(&problem)) return AddResults(workload, *stft, reference);
+  if (const auto* steps = std::get_if<Pipeline>(&problem))
+    return AddResults(workload, *steps, reference);
   AddResults(workload, std::get<Convolution>(problem), reference);
 }
 
