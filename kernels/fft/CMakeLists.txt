@@ -1,1 +1,1 @@
-kiln_library(kiln_fft kiln_emit absl::strings)
+kiln_library(kiln_fft kiln_emit absl::strings absl::inlined_vector)

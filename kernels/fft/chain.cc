@@ -1,6 +1,7 @@
 #include "kernels/fft/chain.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 #include <string>
@@ -46,7 +47,7 @@ std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type,
   for (const Pass& pass : passes) {
     TileSpace space(pass.geometry, type, recipe);
     space.chained = false;
-    separate_cost += RankTilings(space, recipe.device(), false).front().cost;
+    separate_cost += RankTilings(space, recipe.device(), 1).front().cost;
     space.chained = true;
     chain.links_.push_back({&pass, std::move(space)});
   }
@@ -65,28 +66,21 @@ std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type,
 
 // The passes share one group size, and one budget of registers and local memory.
 double Chain::ChooseTilings(const DeviceSpec& device) {
+  constexpr std::array kThreads = {128, 192, 256, 320, 384, 512, 640, 768, 1024};
+  std::vector<std::vector<std::vector<Tiling>>> tables;
+  tables.reserve(links_.size());
+  for (const Link& link : links_) {
+    tables.push_back(TilingsByOccupancy(link.space, device, kThreads, kMaxResident));
+  }
   double best = kImpossible;
-  for (const int threads : {128, 192, 256, 320, 384, 512, 640, 768, 1024}) {
-    std::vector<std::vector<Tiling>> ranked;
-    ranked.reserve(links_.size());
-    for (const Link& link : links_) {
-      ranked.push_back(RankTilings(link.space, device, false, threads));
-    }
+  for (size_t size = 0; size < kThreads.size(); ++size) {
     for (int groups = 1; groups <= kMaxResident; ++groups) {
-      std::vector<Tiling> tilings(links_.size());
       double cost = 0;
-      for (size_t i = 0; i < links_.size(); ++i) {
-        for (Tiling tiling : ranked[i]) {
-          if (std::exchange(tiling.groups, groups) < groups) continue;
-          tiling.cost = EstimateCost(links_[i].space, tiling);
-          if (tiling.cost < tilings[i].cost) tilings[i] = std::move(tiling);
-        }
-        cost += tilings[i].cost;
-      }
+      for (const auto& table : tables) cost += table[size][groups - 1].cost;
       if (cost >= best) continue;
       best = cost;
       resident_ = groups;
-      for (size_t i = 0; i < links_.size(); ++i) links_[i].tiling = tilings[i];
+      for (size_t i = 0; i < links_.size(); ++i) links_[i].tiling = tables[i][size][groups - 1];
     }
   }
   return best;

@@ -86,58 +86,31 @@ double Overhang(const Runs& runs, int64_t block) {
   return static_cast<double>(block - std::min(runs.alignment, block));
 }
 
-// Each term is a time relative to that of copying the tile.
-class Model {
+class MemoryModel {
  public:
-  Model(const TileSpace& space, const Tiling& tiling)
-      : space_(space), tiling_(tiling), elements_(tiling.Elements()) {
-    for (size_t i = 0; i < space.axes.size(); ++i) {
-      const TileAxis& axis = space.axes[i];
-      edge_waste_ *= 1.0 * RoundUp(axis.extent, tiling.chunks[i]) / axis.extent;
+  MemoryModel(const TileSpace& space, const Tiling& tiling) : space_(space), tiling_(tiling) {
+    demand_.item_bytes = space.element_bytes;
+    for (const TileAxis& axis : space.axes) {
       if (axis.is_batch()) continue;
-      item_bytes_ *= static_cast<double>(axis.extent);
-      in_share_ *= 1.0 * axis.in_filled / axis.extent;
-      out_share_ *= 1.0 * axis.out_filled / axis.extent;
+      demand_.item_bytes *= static_cast<double>(axis.extent);
+      demand_.in_share *= 1.0 * axis.in_filled / axis.extent;
+      demand_.out_share *= 1.0 * axis.out_filled / axis.extent;
     }
-    for (size_t i = 0; i < tiling.stages.size(); ++i) Count(i);
-    if (space.scarce_items == 0) return;
-    const double tiles = space.scarce_items * item_bytes_ / space.element_bytes / elements_;
-    const double each = std::ceil(tiles / space.compute_units);
-    groups_ = std::min(groups_, each);
-    idleness_ = kIdleWaits * each * space.compute_units / tiles;
-    launch_ = kLaunchCost / space.scarce_items;
+    const Runs runs = TileRuns(space, tiling, Side::kIn);
+    const Runs lanes = LaneRuns(space, tiling, Side::kIn);
+    demand_.time =
+        (Memory(Side::kIn, runs, lanes) + Memory(Side::kOut, TileRuns(space, tiling, Side::kOut),
+                                                 LaneRuns(space, tiling, Side::kOut))) /
+        2;
+    demand_.lines =
+        Share(Side::kIn) * (1 + kTileOverhangLines * Overhang(runs, kLineBytes) / runs.length +
+                            kLaneOverhangLines * Overhang(lanes, kLineBytes) * Pieces(lanes) +
+                            kWorkLines * space.in_work);
   }
 
-  double Cost() const {
-    const double memory = (Memory(Side::kIn) + Memory(Side::kOut)) / 2;
-    const double core = Norm(Exchange(), Issue(), 3) * (1 + kShortage * RegisterShortage());
-    const double rest =
-        Norm(Norm(InFlight(), core, kChipOverlap), Latency(memory, core), kChipOverlap);
-    const bool few_load = !tiling_.sweep_in && !tiling_.stages.empty() &&
-                          space_.scarce_items == 0 &&
-                          2 * elements_ <= tiling_.stages[0].radix * tiling_.threads;
-    return launch_ + item_bytes_ * Norm(memory, rest * idleness_, kMemoryOverlap) *
-                         (few_load ? kFewLoaders : 1);
-  }
+  const MemoryDemand& demand() const { return demand_; }
 
  private:
-  void Count(size_t index) {
-    const auto [axis, radix] = tiling_.stages[index];
-    const int64_t butterflies = elements_ / radix;
-    const int64_t rounds = CeilDiv(butterflies, tiling_.threads);
-    const double repeats = space_.method == Method::kDirect ? 1 : 2;
-    const double share = repeats * RoundUp(butterflies, kWarp) / butterflies;
-    const auto later = std::span(tiling_.stages).subspan(index + 1);
-    const double twiddles = std::ranges::count(later, axis, &Stage::axis) > 0 ? 1 - 1.0 / radix : 0;
-    const double instructions = repeats * radix * (ButterflyCost(radix) + 6 * twiddles + 3);
-    arithmetic_ += share * (ButterflyCost(radix) + kTwiddleInstructions * twiddles);
-    // Few radices but multiples of 8 can be padded free of bank conflicts.
-    if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : 2);
-    serial_instructions_ += rounds * instructions;
-    code_instructions_ += (rounds * radix <= kMaxUnrolled ? rounds : 1) * instructions;
-    rounds_ += repeats * rounds;
-  }
-
   // Narrow types move half the bytes.
   double Share(Side side) const {
     const auto narrow = [&](Side either) {
@@ -145,7 +118,7 @@ class Model {
              space_.axes[space_.order(either)[0]].stride(either) < space_.element_bytes;
     };
     const bool halved = !space_.has_epilogue && (narrow(Side::kIn) || narrow(Side::kOut));
-    return (side == Side::kIn ? in_share_ : out_share_) * (halved ? 0.5 : 1);
+    return (side == Side::kIn ? demand_.in_share : demand_.out_share) * (halved ? 0.5 : 1);
   }
 
   // How many pieces a warp's access falls into, for each byte.
@@ -159,13 +132,11 @@ class Model {
 
   // Short runs cost rows of main memory, distant ones address translations, and partly written
   // sectors a read as well.
-  double Memory(Side side) const {
-    const Runs runs = TileRuns(space_, tiling_, side);
-    const double count = 1.0 * elements_ * space_.element_bytes / runs.length;
+  double Memory(Side side, const Runs& runs, const Runs& lanes) const {
+    const double count = 1.0 * tiling_.Elements() * space_.element_bytes / runs.length;
     const double apart = std::min(runs.pitch / 0x1p15, 1.0);
     const double far = std::min(runs.pitch / 0x1p21, 1.0) * std::min(count / 256, 1.0);
     const double overhang = Overhang(runs, kSectorBytes);
-    const Runs lanes = LaneRuns(space_, tiling_, side);
     const double torn = Overhang(lanes, kSectorBytes) * Pieces(lanes);
     const MemoryCosts& costs = side == Side::kIn ? (space_.chained ? kChainedLoads : kLoads)
                                                  : (space_.chained ? kChainedStores : kStores);
@@ -177,8 +148,61 @@ class Model {
         std::clamp(count * std::min(runs.pitch / 0x1p21, 1.0) / kCachedPages - 1, 0.0, 1.0) *
         std::max(2.0 * kSectorBytes / runs.length - 1, 0.0);
     return Share(side) *
-           (costs.base + kScattered * scattered + costs.large_item * item_bytes_ / 0x1p24 +
+           (costs.base + kScattered * scattered + costs.large_item * demand_.item_bytes / 0x1p24 +
             costs.torn * torn + each_run / runs.length);
+  }
+
+  const TileSpace& space_;
+  const Tiling& tiling_;
+  MemoryDemand demand_;
+};
+
+// Each term is a time relative to that of copying the tile.
+class Model {
+ public:
+  Model(const TileSpace& space, const Tiling& tiling, const MemoryDemand& demand)
+      : space_(space), tiling_(tiling), demand_(demand), elements_(tiling.Elements()) {
+    for (size_t i = 0; i < space.axes.size(); ++i) {
+      edge_waste_ *= 1.0 * RoundUp(space.axes[i].extent, tiling.chunks[i]) / space.axes[i].extent;
+    }
+    for (size_t i = 0; i < tiling.stages.size(); ++i) Count(i);
+    if (space.scarce_items == 0) return;
+    const double tiles = space.scarce_items * demand.item_bytes / space.element_bytes / elements_;
+    const double each = std::ceil(tiles / space.compute_units);
+    groups_ = std::min(groups_, each);
+    idleness_ = kIdleWaits * each * space.compute_units / tiles;
+    launch_ = kLaunchCost / space.scarce_items;
+  }
+
+  double Cost() const {
+    const double memory = demand_.time;
+    const double core = Norm(Exchange(), Issue(), 3) * (1 + kShortage * RegisterShortage());
+    const double rest =
+        Norm(Norm(InFlight(), core, kChipOverlap), Latency(memory, core), kChipOverlap);
+    const bool few_load = !tiling_.sweep_in && !tiling_.stages.empty() &&
+                          space_.scarce_items == 0 &&
+                          2 * elements_ <= tiling_.stages[0].radix * tiling_.threads;
+    return launch_ + demand_.item_bytes * Norm(memory, rest * idleness_, kMemoryOverlap) *
+                         (few_load ? kFewLoaders : 1);
+  }
+
+ private:
+  void Count(size_t index) {
+    const auto [axis, radix] = tiling_.stages[index];
+    const int64_t butterflies = elements_ / radix;
+    const int64_t rounds = CeilDiv(butterflies, tiling_.threads);
+    const double repeats = space_.method == Method::kDirect ? 1 : 2;
+    const double share = repeats * RoundUp(butterflies, kWarp) / butterflies;
+    const auto later = std::span(tiling_.stages).subspan(index + 1);
+    const double twiddles = std::ranges::count(later, axis, &Stage::axis) > 0 ? 1 - 1.0 / radix : 0;
+    const double butterfly = ButterflyCost(radix);
+    const double instructions = repeats * radix * (butterfly + 6 * twiddles + 3);
+    arithmetic_ += share * (butterfly + kTwiddleInstructions * twiddles);
+    // Few radices but multiples of 8 can be padded free of bank conflicts.
+    if (!later.empty()) exchanges_ += share * (radix % 8 == 0 ? 1 : 2);
+    serial_instructions_ += rounds * instructions;
+    code_instructions_ += (rounds * radix <= kMaxUnrolled ? rounds : 1) * instructions;
+    rounds_ += repeats * rounds;
   }
 
   // Each load under way holds a whole line of the first-level cache, which gets what local memory
@@ -188,12 +212,7 @@ class Model {
     const int64_t local =
         *std::lower_bound(kLocalKibibytes.begin(), kLocalKibibytes.end() - 1,
                           CeilDiv(tiling_.groups * LocalBytes(space_, tiling_), 1024));
-    const Runs runs = TileRuns(space_, tiling_, Side::kIn);
-    const Runs lanes = LaneRuns(space_, tiling_, Side::kIn);
-    const double lines = 1 + kTileOverhangLines * Overhang(runs, kLineBytes) / runs.length +
-                         kLaneOverhangLines * Overhang(lanes, kLineBytes) * Pieces(lanes) +
-                         kWorkLines * space_.in_work;
-    return kInFlight * Share(Side::kIn) * lines / static_cast<double>(256 - local);
+    return kInFlight * demand_.lines / static_cast<double>(256 - local);
   }
 
   double Exchange() const {
@@ -202,7 +221,7 @@ class Model {
   }
 
   double Issue() const {
-    const double work = space_.in_work * in_share_ + space_.out_work * out_share_;
+    const double work = space_.in_work * demand_.in_share + space_.out_work * demand_.out_share;
     const double indexing =
         (kSweepIndexing * sweeps_ + kFusedWork * work) * 8 / space_.element_bytes;
     // Long code misses the instruction cache.
@@ -235,17 +254,14 @@ class Model {
 
   const TileSpace& space_;
   const Tiling& tiling_;
+  const MemoryDemand& demand_;
   int64_t elements_;
   int sweeps_ = tiling_.sweep_in + tiling_.sweep_out;
-  double item_bytes_ = space_.element_bytes;
   double edge_waste_ = 1;
   // These matter where tiles are too few to fill the device.
   double groups_ = tiling_.groups;
   double idleness_ = 1;
   double launch_ = 0;
-  // The parts of the tile that come from memory and go there.
-  double in_share_ = 1;
-  double out_share_ = 1;
   // For one element.
   double arithmetic_ = 0;
   double exchanges_ = 0;
@@ -257,8 +273,12 @@ class Model {
 
 }  // namespace
 
-double EstimateCost(const TileSpace& space, const Tiling& tiling) {
-  return Model(space, tiling).Cost();
+MemoryDemand MemoryDemandOf(const TileSpace& space, const Tiling& tiling) {
+  return MemoryModel(space, tiling).demand();
+}
+
+double EstimateCost(const TileSpace& space, const Tiling& tiling, const MemoryDemand& demand) {
+  return Model(space, tiling, demand).Cost();
 }
 
 double StageCost(int radix, int element_bytes) {

@@ -38,7 +38,11 @@ Index Index::operator*(int64_t factor) const {
   return product;
 }
 
-double Index::Low() const { return -(*this * -1).High(); }
+double Index::Low() const {
+  auto low = static_cast<double>(constant_);
+  for (const Term& term : terms_) low += term.factor * (term.factor > 0 ? term.low : term.high);
+  return low;
+}
 
 double Index::High() const {
   auto high = static_cast<double>(constant_);

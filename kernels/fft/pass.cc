@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <string>
 
@@ -18,18 +17,10 @@ constexpr int64_t kPrefetchedBytes = int64_t{4} << 20;
 constexpr int64_t kLeastPrefetchedTileBytes = int64_t{32} << 10;
 constexpr int64_t kLeastPrefetchedRunBytes = 1024;
 
-// Offers the tuner the model's best, with at most two group sizes for each tile and radices.
 Tiling ChooseTiling(const TileSpace& space, RecipeBuilder& recipe) {
-  std::vector<Tiling> offered;
-  std::vector<std::string> names;
-  std::map<std::string, int> sizes;
-  for (Tiling& tiling : RankTilings(space, recipe.device(), true)) {
-    const std::string name = tiling.Name();
-    if (++sizes[name.substr(0, name.rfind('/'))] > 2) continue;
-    names.push_back(name);
-    offered.push_back(std::move(tiling));
-    if (offered.size() == kTunedTilings) break;
-  }
+  const std::vector<Tiling> offered = RankTilings(space, recipe.device(), kTunedTilings);
+  std::vector<std::string> names(offered.size());
+  std::ranges::transform(offered, names.begin(), &Tiling::Name);
   return offered[recipe.Choose("fft tile " + space.Key(), std::move(names))];
 }
 

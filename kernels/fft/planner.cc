@@ -69,7 +69,7 @@ double Planner::Cost(const PassGeometry& geometry) {
   const TileSpace space(geometry, type_, recipe_);
   const auto [entry, fresh] = costs_.try_emplace(space.Key(), kImpossible);
   if (fresh) {
-    const std::vector<Tiling> tilings = RankTilings(space, device(), false);
+    const std::vector<Tiling> tilings = RankTilings(space, device(), 1);
     if (!tilings.empty()) entry->second = tilings.front().cost * (space.chained ? kSharingCost : 1);
   }
   return entry->second;

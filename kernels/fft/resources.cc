@@ -75,22 +75,21 @@ int64_t LocalBytes(const TileSpace& space, const Tiling& tiling) {
   return 1024 + (exchanges ? tiling.Elements() * space.element_bytes * 33 / 32 : 0);
 }
 
-std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
-                             const DeviceSpec& device) {
+std::array<int, 2> ResidentGroups(const TileSpace& space, const Tiling& tiling,
+                                  const DeviceSpec& device) {
   const int64_t unit_bytes = device.local_bytes < kLargeLocalBytes / 2 ? 3 * device.local_bytes
                                                                        : device.local_bytes + 2048;
   const auto most = static_cast<int>(
       std::clamp<int64_t>(unit_bytes / LocalBytes(space, tiling), 1,
                           std::min(kGroupsPerUnit, kThreadsPerUnit / tiling.threads)));
   const int needed = RegistersNeeded(space, tiling);
-  std::set<int> options;
-  // Given room, the compiler takes some more registers to start loads early.
-  for (const int registers : {needed, needed + 12}) {
+  const auto with = [&](int registers) {
     int groups = most;
     while (groups > 0 && RegistersEach(groups, tiling.threads) < registers) --groups;
-    if (groups > 0) options.insert(groups);
-  }
-  return options;
+    return groups;
+  };
+  // Given room, the compiler takes some more registers to start loads early.
+  return {with(needed + 12), with(needed)};
 }
 
 }  // namespace kiln::fft

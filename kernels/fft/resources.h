@@ -1,8 +1,8 @@
 // What a tiling asks of a compute unit and of memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <set>
 
 #include "kernels/fft/tiling.h"
 
@@ -36,8 +36,9 @@ int RegistersEach(int groups, int threads);
 // The local memory that a compute unit sets aside for one work-group.
 int64_t LocalBytes(const TileSpace& space, const Tiling& tiling);
 
-// The values of Tiling::groups that are worth a try; none if one group has too few registers.
-std::set<int> ResidentGroups(const TileSpace& space, const Tiling& tiling,
-                             const DeviceSpec& device);
+// The two values of Tiling::groups that are worth a try, the smaller first. They may be equal, and
+// are 0 if one group has too few registers.
+std::array<int, 2> ResidentGroups(const TileSpace& space, const Tiling& tiling,
+                                  const DeviceSpec& device);
 
 }  // namespace kiln::fft

@@ -1,13 +1,19 @@
 #include "kernels/fft/tile_layout.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <utility>
 
 namespace kiln::fft {
 namespace {
 
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 constexpr int kBankBytes = 128;
+// For the smallest elements, of eight bytes.
+constexpr int kMostBanks = kBankBytes / 8;
 // The pattern of conflicts repeats, so the first work-items stand for all.
 constexpr int kSampledLanes = 256;
 
@@ -27,19 +33,19 @@ std::vector<int> Lanes(const TileLayout& layout, const std::vector<int>& axes, S
 
 // Cycles for each one that a conflict-free access would take.
 double Conflicts(const std::vector<Digit>& digits, const std::vector<int>& lanes, int banks) {
-  std::vector<int64_t> counters(lanes.size());
-  std::array<int, kBankBytes> hits{};
+  absl::InlinedVector<int64_t, 16> counters(lanes.size());
+  std::array<uint8_t, kMostBanks> hits{};
   int64_t address = 0;
   int worst = 0;
   int cycles = 0;
   int phases = 0;
   for (int lane = 0; lane < kSampledLanes; ++lane) {
     if ((lane & (banks - 1)) == 0) {
-      std::fill_n(hits.begin(), banks, 0);
+      hits = {};
       cycles += std::exchange(worst, 0);
       ++phases;
     }
-    worst = std::max(worst, ++hits[address & (banks - 1)]);
+    worst = std::max<int>(worst, ++hits[address & (banks - 1)]);
     size_t i = 0;
     for (; i < lanes.size(); ++i) {
       const Digit& digit = digits[lanes[i]];
@@ -122,25 +128,31 @@ TileLayout::TileLayout(const TileSpace& space, const Tiling& tiling, int64_t cap
   const std::vector<int> order = Lanes(*this, space.in_order, Side::kIn, -1);
   const int banks = kBankBytes / space.element_bytes;
 
-  const auto arrange = [&](const std::vector<int>& pads) {
+  // The steps at the two ends, and the sweeps, only read or only write.
+  const auto trips = [&](size_t i) {
+    const bool one_way = i >= steps.size() || (i == 0 && !tiling.sweep_in) ||
+                         (i + 1 == steps.size() && !tiling.sweep_out);
+    return one_way ? 1 : 2;
+  };
+  const auto unpadded = static_cast<double>(tiling.Elements());
+  // The cost above that of a layout without conflicts. It stops counting once that reaches `limit`.
+  const auto arrange = [&](const std::vector<int>& pads, double limit) {
     SetStrides(*this, space, order, pads);
-    double cost = elements > capacity ? 1e9 : 4.0 * elements / tiling.Elements();
-    for (size_t i = 0; i < accesses.size(); ++i) {
-      double least = 1e9;
+    double cost = elements > capacity ? 1e9 : 4.0 * elements / unpadded;
+    for (size_t i = 0; i < accesses.size() && cost < limit; ++i) {
+      double least = kNoLimit;
       for (const std::vector<int>& lanes : accesses[i]) {
         const double conflicts = Conflicts(digits, lanes, banks);
         if (conflicts < least && i < steps.size()) steps[i].lanes = lanes;
         least = std::min(least, conflicts);
+        if (least == 1) break;
       }
-      // The steps at the two ends, and the sweeps, only read or only write.
-      const bool one_way = i >= steps.size() || (i == 0 && !tiling.sweep_in) ||
-                           (i + 1 == steps.size() && !tiling.sweep_out);
-      cost += one_way ? least : 2 * least;
+      cost += trips(i) * (least - 1);
     }
     return cost;
   };
   std::vector<int> best(order.size());
-  double best_cost = arrange(best);
+  double best_cost = arrange(best, kNoLimit);
   // A pad moves all the strides above it, so two neighbouring ones are tried together.
   for (size_t i = 1; i < order.size(); ++i) {
     const size_t upper = std::min(i + 1, order.size() - 1);
@@ -148,13 +160,13 @@ TileLayout::TileLayout(const TileSpace& space, const Tiling& tiling, int64_t cap
     for (int both = 0; both < banks * (upper > i ? banks : 1); ++both) {
       pads[upper] = both / banks;
       pads[i] = both % banks;
-      const double cost = arrange(pads);
+      const double cost = arrange(pads, best_cost);
       if (cost >= best_cost) continue;
       best_cost = cost;
       best = pads;
     }
   }
-  arrange(best);
+  arrange(best, kNoLimit);
 }
 
 std::vector<int> TileLayout::DigitsOf(int axis, Side weights) const {

@@ -1,5 +1,7 @@
 #include "kernels/fft/tiling.h"
 
+#include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,7 +21,8 @@ namespace {
 // Groups of one warp start too slowly.
 constexpr int kLeastGroup = 2 * kWarp;
 
-using Radices = std::vector<int>;
+using Radices = absl::InlinedVector<int, 8>;
+using SweepChoices = absl::InlinedVector<bool, 2>;
 
 Type TypeOf(const TileSpace& space) { return space.element_bytes == 16 ? Type::kC128 : Type::kC64; }
 
@@ -36,7 +39,7 @@ std::vector<Radices> Factorizations(int64_t n, const DeviceSpec& device, Type ty
   std::vector<int> usable;
   for (int radix = std::max(largest_prime, LargestRadix(device, type)); radix > 1; --radix) {
     if (n % radix != 0) continue;
-    if (radix <= LargestRadix(device, type) || PrimeFactors(radix).size() == 1) {
+    if (radix <= LargestRadix(device, type) || !IsSmooth(radix, radix - 1)) {
       usable.push_back(radix);
     }
   }
@@ -118,25 +121,27 @@ std::vector<int64_t> Chunks(const TileSpace& space, int64_t run_bytes, int64_t l
   return chunks;
 }
 
-std::set<int> GroupSizes(const Tiling& tiling, const DeviceSpec& device) {
+absl::InlinedVector<int, 6> GroupSizes(const Tiling& tiling, const DeviceSpec& device) {
   const int64_t elements = tiling.Elements();
   const int limit = std::min(device.max_work_group, device.family == Family::kCpu ? 64 : 1024);
-  std::set<int> radices = {tiling.stages.empty() ? 8 : tiling.stages.front().radix};
-  if (!tiling.stages.empty()) radices.insert(tiling.stages.back().radix);
-  std::set<int> sizes;
-  for (const int radix : radices) {
+  const bool copies = tiling.stages.empty();
+  absl::InlinedVector<int, 6> sizes;
+  for (const int radix :
+       {copies ? 8 : tiling.stages.front().radix, copies ? 8 : tiling.stages.back().radix}) {
     const int64_t butterflies = CeilDiv(elements, radix);
     const int64_t fewest = CeilDiv(butterflies, limit);
     for (const int64_t rounds : {fewest, fewest + 1, 2 * fewest + 2}) {
-      sizes.insert(std::min<int>(
+      sizes.push_back(std::min<int>(
           limit, RoundUp(std::max<int64_t>(CeilDiv(butterflies, rounds), kLeastGroup), kWarp)));
     }
   }
+  std::ranges::sort(sizes);
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   return sizes;
 }
 
 // Whether to sweep on one side: one or both answers.
-std::vector<bool> SweepOptions(const TileSpace& space, const Tiling& tiling, Side side) {
+SweepChoices SweepOptions(const TileSpace& space, const Tiling& tiling, Side side) {
   if (space.method == Method::kRader || (side == Side::kOut && space.has_epilogue)) return {true};
   if (tiling.stages.empty()) {
     const bool transposes = !space.axes.empty() && space.in_order[0] != space.out_order[0];
@@ -145,6 +150,47 @@ std::vector<bool> SweepOptions(const TileSpace& space, const Tiling& tiling, Sid
   const int64_t run = LaneRuns(space, tiling, side).length;
   if (run >= 256 || run * 2 > TileRuns(space, tiling, side).length) return {false};
   return {false, true};
+}
+
+// Visits each tile with each list of stages and choice of sweeps. The visitor sets the rest.
+void ForEachCut(const TileSpace& space, const DeviceSpec& device, bool wide,
+                absl::FunctionRef<void(Tiling&, const MemoryDemand&)> visit) {
+  const int64_t capacity = TileCapacity(device, TypeOf(space));
+  double points = 1;
+  int64_t line = 1;
+  for (const TileAxis& axis : space.axes) {
+    if (!axis.transformed) continue;
+    points *= static_cast<double>(axis.extent);
+    line = axis.extent;
+  }
+  if (points > capacity) return;
+  std::set<std::vector<int64_t>> tiles;
+  for (const int64_t run_bytes : {1, 32, 64, 128, 256, 512}) {
+    for (const int64_t least_bytes : {1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
+      if (least_bytes > 1 << 15 && !wide) continue;
+      std::vector<int64_t> chunks =
+          Chunks(space, run_bytes, std::min(capacity / 2, least_bytes / space.element_bytes));
+      // Rader's method keeps element 0 of each line beside the others.
+      const int64_t spare = space.method == Method::kRader ? Product(chunks) / line : 0;
+      if (Product(chunks) + spare <= capacity) tiles.insert(std::move(chunks));
+    }
+  }
+  Tiling tiling;
+  for (std::vector<Stage>& stages : StageLists(space, device, wide)) {
+    tiling.stages = std::move(stages);
+    for (const std::vector<int64_t>& chunks : tiles) {
+      tiling.chunks = chunks;
+      tiling.sweep_in = tiling.sweep_out = false;
+      const SweepChoices sweeps_out = SweepOptions(space, tiling, Side::kOut);
+      for (const bool sweep_in : SweepOptions(space, tiling, Side::kIn)) {
+        for (const bool sweep_out : sweeps_out) {
+          tiling.sweep_in = sweep_in;
+          tiling.sweep_out = sweep_out;
+          visit(tiling, MemoryDemandOf(space, tiling));
+        }
+      }
+    }
+  }
 }
 
 // Items that lie between the elements of an axis can only be so many.
@@ -290,53 +336,56 @@ std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& 
   return lengths;
 }
 
-std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide,
-                                int group_size) {
-  const int64_t capacity = TileCapacity(device, TypeOf(space));
-  double points = 1;
-  int64_t line = 1;
-  for (const TileAxis& axis : space.axes) {
-    if (!axis.transformed) continue;
-    points *= static_cast<double>(axis.extent);
-    line = axis.extent;
-  }
-  if (points > capacity) return {};
-  std::set<std::vector<int64_t>> tiles;
-  for (const int64_t run_bytes : {1, 32, 64, 128, 256, 512}) {
-    for (const int64_t least_bytes : {1 << 13, 1 << 14, 1 << 15, 1 << 16}) {
-      if (least_bytes > 1 << 15 && !wide) continue;
-      std::vector<int64_t> chunks =
-          Chunks(space, run_bytes, std::min(capacity / 2, least_bytes / space.element_bytes));
-      // Rader's method keeps element 0 of each line beside the others.
-      const int64_t spare = space.method == Method::kRader ? Product(chunks) / line : 0;
-      if (Product(chunks) + spare <= capacity) tiles.insert(std::move(chunks));
-    }
-  }
-  std::vector<Tiling> tilings;
-  for (const std::vector<Stage>& stages : StageLists(space, device, wide)) {
-    for (const std::vector<int64_t>& chunks : tiles) {
-      Tiling tiling{.chunks = chunks, .stages = stages};
-      const std::set<int> sizes =
-          group_size > 0 ? std::set{group_size} : GroupSizes(tiling, device);
-      const std::vector<bool> sweeps_out = SweepOptions(space, tiling, Side::kOut);
-      for (const bool sweep_in : SweepOptions(space, tiling, Side::kIn)) {
-        for (const bool sweep_out : sweeps_out) {
-          for (const int threads : sizes) {
-            tiling.sweep_in = sweep_in;
-            tiling.sweep_out = sweep_out;
-            tiling.threads = threads;
-            for (const int groups : ResidentGroups(space, tiling, device)) {
-              tiling.groups = groups;
-              tiling.cost = EstimateCost(space, tiling);
-              tilings.push_back(tiling);
-            }
-          }
-        }
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, size_t count) {
+  std::vector<Tiling> best;
+  const auto wins = [&](double cost) { return best.size() < count || cost < best.back().cost; };
+  ForEachCut(space, device, count > 1, [&](Tiling& tiling, const MemoryDemand& demand) {
+    if (!wins(demand.LeastCost())) return;
+    struct Occupancy {
+      double cost = std::numeric_limits<double>::infinity();
+      int threads = 0;
+      int groups = 0;
+    };
+    std::array<Occupancy, 2> two;
+    for (const int threads : GroupSizes(tiling, device)) {
+      tiling.threads = threads;
+      tiling.groups = 0;
+      for (const int groups : ResidentGroups(space, tiling, device)) {
+        if (std::exchange(tiling.groups, groups) == groups) continue;
+        const Occupancy next{EstimateCost(space, tiling, demand), threads, groups};
+        if (next.cost < two[1].cost) two[1] = next;
+        if (two[1].cost < two[0].cost) std::swap(two[0], two[1]);
       }
     }
-  }
-  std::ranges::stable_sort(tilings, {}, &Tiling::cost);
-  return tilings;
+    for (const auto [cost, threads, groups] : two) {
+      if (groups == 0 || !wins(cost)) return;
+      tiling.cost = cost;
+      tiling.threads = threads;
+      tiling.groups = groups;
+      if (best.size() == count) best.pop_back();
+      best.insert(std::ranges::upper_bound(best, cost, {}, &Tiling::cost), tiling);
+    }
+  });
+  return best;
+}
+
+std::vector<std::vector<Tiling>> TilingsByOccupancy(const TileSpace& space,
+                                                    const DeviceSpec& device,
+                                                    std::span<const int> threads, int most_groups) {
+  std::vector<std::vector<Tiling>> table(threads.size(), std::vector<Tiling>(most_groups));
+  ForEachCut(space, device, false, [&](Tiling& tiling, const MemoryDemand& demand) {
+    for (size_t i = 0; i < threads.size(); ++i) {
+      tiling.threads = threads[i];
+      const int most = std::min(ResidentGroups(space, tiling, device).back(), most_groups);
+      for (tiling.groups = 1; tiling.groups <= most; ++tiling.groups) {
+        Tiling& best = table[i][tiling.groups - 1];
+        if (demand.LeastCost() >= best.cost) continue;
+        tiling.cost = EstimateCost(space, tiling, demand);
+        if (tiling.cost < best.cost) best = tiling;
+      }
+    }
+  });
+  return table;
 }
 
 }  // namespace kiln::fft

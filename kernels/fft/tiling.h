@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -92,9 +93,13 @@ int64_t TileCapacity(const DeviceSpec& device, Type type);
 // Lengths from `least` up that one work-group transforms fastest, the best first.
 std::vector<int64_t> FastLengths(int64_t least, size_t count, const DeviceSpec& device, Type type);
 
-// The cheapest first; empty if the pass does not fit a work-group. `wide` tries more than the model
-// expects to win. A `group_size` of 0 leaves it open.
-std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, bool wide,
-                                int group_size = 0);
+// The `count` cheapest, with at most two group sizes for each tile and radices; empty if the pass
+// does not fit a work-group. For more than one, it tries more than the model expects to win.
+std::vector<Tiling> RankTilings(const TileSpace& space, const DeviceSpec& device, size_t count);
+
+// At [i][groups - 1], the cheapest of which a compute unit holds that many groups of `threads[i]`.
+std::vector<std::vector<Tiling>> TilingsByOccupancy(const TileSpace& space,
+                                                    const DeviceSpec& device,
+                                                    std::span<const int> threads, int most_groups);
 
 }  // namespace kiln::fft
