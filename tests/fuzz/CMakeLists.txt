@@ -10,6 +10,13 @@ function(kiln_fuzzer name short_runs)
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} -runs=${short_runs})
 endfunction()
 
+if(KILN_SANITIZE MATCHES fuzzer)
+  # Their comparisons are of costs and indices that no byte of an input is equal to.
+  foreach(generator kiln_fft kiln_emit)
+    target_compile_options(${generator} PRIVATE -fno-sanitize-coverage=trace-cmp)
+  endforeach()
+endif()
+
 kiln_fuzzer(job 10000 kiln_plan kiln_proto)
 kiln_fuzzer(ring 20000 kiln_local)
 kiln_fuzzer(npy 100000 kiln_npy)
