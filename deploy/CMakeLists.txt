@@ -5,8 +5,11 @@ file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 set_target_properties(kiln_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS kilnd kilnd-compile kiln_cli)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
-install(DIRECTORY monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+install(DIRECTORY monitoring ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/client/python
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/c/examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln/examples/c)
 
 # kiln_publish(TARGET NAME DESCRIPTION): a library, as kiln::NAME and as a pkg-config module.
 function(kiln_publish target name description)
@@ -37,6 +40,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/kiln-config-version.cmake DESTINATION 
 install(FILES systemd/kilnd.service DESTINATION /lib/systemd/system COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES kilnd.conf DESTINATION /etc/kiln COMPONENT system EXCLUDE_FROM_ALL)
 
+add_custom_target(shipped DEPENDS kilnd kilnd-compile kiln_cli kiln kiln_c kiln_fftw3 kiln_blas_dropin)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
@@ -49,6 +54,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers, passwd")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-venv)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

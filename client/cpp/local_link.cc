@@ -134,7 +134,8 @@ LocalLinks OpenLocalLinks(const std::string& path, const std::string& token) {
     const std::string message =
         fmt::format("cannot reach kilnd at unix:{}: {}", path, std::strerror(error));
     if (error == EACCES) throw Error(Code::kPermissionDenied, message);
-    throw Failure(Failure::Kind::kNotStarted, Code::kUnavailable, message);
+    throw Failure(Failure::Kind::kNotStarted, Code::kUnavailable,
+                  message + ". Start kilnd, or set KILN_ADDRESS to where it listens.");
   }
   const auto socket = MakeProcessLocal<SocketLink>(std::move(descriptor));
   if (!local::SendPreface(socket->socket()) || !local::ReceivePreface(socket->socket())) return {};

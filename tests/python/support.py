@@ -21,7 +21,7 @@ SCALE = int(os.environ.get("KILN_TEST_SCALE", "1"))
 class Daemon:
     """A kilnd on a temporary socket and a free port of the loopback interface."""
 
-    def __init__(self, *flags, **environment):
+    def __init__(self, *flags, programs=BIN, **environment):
         self.folder = Path(tempfile.mkdtemp(prefix="kiln-"))
         self.address = f"unix:{self.folder}/kiln.sock"
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -29,7 +29,7 @@ class Daemon:
         cache = os.environ.get("KILN_TEST_CACHE", BIN.parent / "test-cache")
         self._environment = {**os.environ, "KILND_CACHE_DIR": str(cache), **environment}
         listen = [f"--listen={self.address}", f"--listen={self.tcp_address}"]
-        self._command = ["setpriv", "--pdeathsig=KILL", BIN / "kilnd", *listen, *flags]
+        self._command = ["setpriv", "--pdeathsig=KILL", programs / "kilnd", *listen, *flags]
         self.start()
 
     def start(self):
@@ -91,3 +91,8 @@ def run_python(*arguments, python=sys.executable, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def pip(command, *arguments):
+    offline = ("--no-index", "--no-deps", "--no-build-isolation")
+    run_python("-m", "pip", "--quiet", "--disable-pip-version-check", command, *offline, *arguments)

@@ -1,4 +1,4 @@
-"""The programs in examples/, and the code in the manual."""
+"""The examples as they are installed, and the code in the manual."""
 
 import re
 import subprocess
@@ -8,9 +8,25 @@ import pytest
 from PIL import Image
 from scipy.io import wavfile
 
-from support import BIN, ROOT, run_python
+from support import BIN, ROOT, Daemon, pip, run_python
 
-EXAMPLES = ROOT / "examples"
+
+@pytest.fixture(scope="module")
+def run_example(tmp_path_factory):
+    """Runs an example with nothing but what `cmake --install` gives: daemon, client and program."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    install = ["cmake", "--install", BIN.parent, "--prefix", prefix]
+    subprocess.run(install, check=True, capture_output=True)
+    shared = prefix / "share" / "kiln"
+    pip("install", "--target", prefix / "site", shared / "python")
+    with Daemon(programs=prefix / "bin") as daemon:
+        yield lambda name, *arguments, cwd=prefix: run_python(
+            shared / "examples" / name,
+            *arguments,
+            cwd=cwd,
+            PYTHONPATH=str(prefix / "site"),
+            KILN_ADDRESS=daemon.address,
+        )
 
 
 def relative_error(printed):
@@ -23,28 +39,28 @@ def code_in(page, language):
     return "\n".join(blocks)
 
 
-def test_spectrogram_of_a_stereo_file(tmp_path):
+def test_spectrogram_of_a_stereo_file(run_example, tmp_path):
     rate = 16_000
     t = np.arange(30 * rate) / rate
     tone = 10_000 * np.sin(2 * np.pi * np.where(t < 15, 1000, 3000) * t)
     wavfile.write(tmp_path / "in.wav", rate, np.stack([tone, tone / 2], axis=1).astype(np.int16))
-    run_python(EXAMPLES / "spectrogram.py", "in.wav", cwd=tmp_path)
+    run_example("spectrogram.py", "in.wav", cwd=tmp_path)
     loudest = np.asarray(Image.open(tmp_path / "spectrogram.png"))[::-1].argmax(axis=0) * rate / 512
     assert (loudest[10], loudest[-10]) == (1000, 3000)
 
 
-def test_volume_convolution():
-    printed = run_python(EXAMPLES / "volume_convolution.py", "--size=34")
+def test_volume_convolution(run_example):
+    printed = run_example("volume_convolution.py", "--size=34")
     hidden, found = re.findall(r"at (.*)", printed)
     assert hidden == found and relative_error(printed) < 1e-6
 
 
-def test_cholesky():
-    assert relative_error(run_python(EXAMPLES / "cholesky.py", "--size=100", "--block=32")) < 1e-12
+def test_cholesky(run_example):
+    assert relative_error(run_example("cholesky.py", "--size=100", "--block=32")) < 1e-12
 
 
-def test_pulse_compression():
-    printed = run_python(EXAMPLES / "pulse_compression.py", "--processes=3", "--bursts=12")
+def test_pulse_compression(run_example):
+    printed = run_example("pulse_compression.py", "--processes=3", "--bursts=12")
     assert printed.startswith("768 of 768 ")
 
 

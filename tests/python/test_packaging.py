@@ -6,11 +6,9 @@ import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 import kiln
-from support import ROOT, run_python
+from support import ROOT, pip, run_python
 
 PACKAGE = ROOT / "client" / "python"
-PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
-OFFLINE = ("--no-index", "--no-deps", "--no-build-isolation")
 
 
 def test_the_descriptors_are_current(tmp_path):
@@ -28,7 +26,7 @@ def test_the_version_is_the_projects():
 
 
 def as_wheel(folder):
-    run_python(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, PACKAGE)
+    pip("wheel", "--wheel-dir", folder, PACKAGE)
     return folder / f"kiln_client-{kiln.__version__}-py3-none-any.whl"
 
 
@@ -43,7 +41,7 @@ def as_git_url(folder):
 @pytest.mark.parametrize("source", [as_wheel, as_git_url])
 def test_installs_outside_the_checkout(source, tmp_path):
     site = tmp_path / "site"
-    run_python(*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source"))
+    pip("install", "--target", site, source(tmp_path / "source"))
     script = "import kiln; print(kiln.__file__, kiln.fft.fft([1j] * 6)[0])"
     printed = run_python("-c", script, cwd=tmp_path, PYTHONPATH=str(site))
     assert printed.split() == [str(site / "kiln" / "__init__.py"), "6j"]
