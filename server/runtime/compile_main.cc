@@ -1,5 +1,6 @@
 // kilnd-compile: builds kernels for kilnd, which starts it with a socket as its standard input.
 #include <absl/strings/str_replace.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -51,4 +52,8 @@ absl::StatusOr<std::string> Compile(const Context& context, const std::string& o
 }  // namespace
 }  // namespace kiln::runtime
 
-int main() { kiln::runtime::Serve(); }
+int main() {
+  // Programs that compute while they wait for a kernel should not lose a core to it.
+  setpriority(PRIO_PROCESS, 0, 10);
+  kiln::runtime::Serve();
+}
