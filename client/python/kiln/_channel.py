@@ -2,7 +2,7 @@
 
 import json
 import queue
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -39,16 +39,17 @@ class Channel:
         settings = list(_SETTINGS)
         if options.tls_server_name:
             settings.append(("grpc.ssl_target_name_override", options.tls_server_name))
+        self._connect: Callable[[], grpc.Channel]
         if options.uses_tls:
             authorities = None if options.tls_ca == "system" else _read(options.tls_ca)
             credentials = grpc.ssl_channel_credentials(
                 authorities, _read(options.tls_key), _read(options.tls_cert)
             )
-            self._channel = grpc.secure_channel(options.address, credentials, settings)
+            self._connect = lambda: grpc.secure_channel(options.address, credentials, settings)
         else:
-            self._channel = grpc.insecure_channel(options.address, settings)
-        self._execute: Any = self._channel.unary_unary("/kiln.v1.Kiln/Execute")
-        self._stream: Any = self._channel.stream_stream("/kiln.v1.Kiln/Stream")
+            self._connect = lambda: grpc.insecure_channel(options.address, settings)
+        self._lanes = {0: self._connect()}
+        self._execute: Any = self._lanes[0].unary_unary("/kiln.v1.Kiln/Execute")
 
     def execute(self, request: bytes) -> bytes:
         try:
@@ -59,8 +60,11 @@ class Channel:
             raise _translated(error, self._options.address) from None
         return response
 
-    def open_link(self) -> "StreamLink":
-        return StreamLink(self, self._stream, self._metadata(), self._options.address)
+    def open_link(self, lane: int = 0) -> "StreamLink":
+        """Each lane has its own connections."""
+        channel = self._lanes.get(lane) or self._lanes.setdefault(lane, self._connect())
+        method: Any = channel.stream_stream("/kiln.v1.Kiln/Stream")
+        return StreamLink(self, method, self._metadata(), self._options.address)
 
     def _metadata(self) -> list[tuple[str, str]] | None:
         token = self._token.get()

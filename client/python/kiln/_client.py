@@ -11,9 +11,10 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+from kiln import _bulk
 from kiln._messages import Message, Request
 from kiln._options import Options
-from kiln._session import Operation
+from kiln._session import OnDone, Operation
 from kiln._staging import Binding, HostMemory
 from kiln._transport import Transport
 from kiln.errors import ArrayLostError, KilnError, ResourceExhaustedError, UnavailableError
@@ -121,39 +122,38 @@ class Client:
         device = self.options.device if device is None else device
 
         def attempt(transport: Transport) -> Buffer:
-            session = transport.session
-            request = Request(allocate={"bytes": size, "device": device})
-            session.send_deferred()
-            try:
-                response = session.call(request)
-            except ResourceExhaustedError:
-                session.drain()  # freed buffers last as long as the jobs that use them
-                response = session.call(request)
-            return Buffer(self, transport, response.buffer, device)
+            return Buffer(self, transport, transport.session.allocate(size, device), device)
 
         return self.repeating(attempt)
 
     def transfer(self, buffer: Buffer, offset: int, host: HostMemory) -> None:
         """Downloads if `host` is written, and uploads if not."""
-        request = Request(timeout_seconds=self.options.timeout)
-        transfer = request.download if host.written else request.upload
-        transfer.buffer, transfer.offset, transfer.bytes = buffer.number, offset, host.nbytes
-        self._use_buffers(request, [(host, transfer.host)], [Operand(buffer, not host.written)])
+        self._use_buffers(
+            [Operand(buffer, not host.written)],
+            lambda transport, on_done: _bulk.transfer(
+                transport, host, buffer.number, offset, self.options.timeout, on_done
+            ),
+        )
 
     def run(self, job: Message, operands: Sequence[Operand]) -> None:
         """Returns before the job ends only if it uses no host memory."""
         on_device = [operand for operand in operands if isinstance(operand.memory, Buffer)]
         if not on_device:
-            self.repeating(
-                lambda transport: transport.run_anywhere(
-                    *self._bind(job, operands, self.options.device)
-                )
-            )
+            bind = functools.partial(self._bind, job, operands, self.options.device)
+            self.repeating(lambda transport: _bulk.run(transport, bind))
             return
         request, bindings = self._bind(job, operands, None)
         # The first of its kind is waited for, so that a bad job is reported where it was made.
         key = job.problem.SerializeToString()
-        self._use_buffers(request, bindings, on_device, wait=key not in self._proven)
+        wait = bool(bindings) or key not in self._proven
+
+        def send(transport: Transport, on_done: OnDone) -> None:
+            if wait:
+                transport.run(transport.session, request, bindings, on_done)
+            else:
+                transport.session.send(request, Operation(on_done=on_done))
+
+        self._use_buffers(on_device, send, wait)
         if len(self._proven) >= _MAX_PROVEN_JOBS:
             self._proven.clear()
         self._proven.add(key)
@@ -202,19 +202,18 @@ class Client:
 
     def _use_buffers(
         self,
-        request: Message,
-        bindings: Sequence[Binding],
         operands: Sequence[Operand],
+        send: Callable[[Transport, OnDone], None],
         wait: bool = True,
     ) -> None:
+        """`send` makes the request, and waits for it if `wait` says so."""
         uses = [(each.memory, each.written) for each in operands if isinstance(each.memory, Buffer)]
         for buffer, _ in uses:
             buffer.check()
             if buffer.client is not self:
                 raise ValueError("the device arrays belong to different connections")
         transport = uses[0][0].transport
-        session = transport.session
-        wait = wait or bool(bindings)
+        session = uses[0][0].session
         fates = [(buffer.fate, written) for buffer, written in uses]
 
         def spread_failure(error: KilnError | None) -> None:
@@ -229,10 +228,7 @@ class Client:
                     fate.error = error
 
         try:
-            if wait:
-                transport.run(session, request, bindings, spread_failure)
-            else:
-                session.send(request, Operation(on_done=spread_failure))
+            send(transport, spread_failure)
         except UnavailableError:
             if session.failure is None:
                 raise

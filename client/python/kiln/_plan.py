@@ -138,7 +138,7 @@ class Plan:
         """Times the plan's variants, and has the daemon keep the winners. It needs an admin."""
         timings = []
 
-        def collect(response: Message) -> None:
+        def collect(response: Message, _: object) -> None:
             if response.HasField("timing"):
                 timings.append(to_dict(response.timing))
 

@@ -11,16 +11,20 @@ import itertools
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
+from kiln._frames import frames_of, parse_response
 from kiln._link import Link
-from kiln._messages import Message, Request, Response
-from kiln.errors import KilnError, UnavailableError, from_status
+from kiln._messages import Message, Request
+from kiln.errors import KilnError, ResourceExhaustedError, UnavailableError, from_status
 
-_CHUNK_BYTES = 1 << 20
 # Unread responses must fit the socket's buffer, or both sides would block in sending.
 _MAX_IN_FLIGHT = 128
 _TIDY_DELAY_SECONDS = 0.05
+
+# It is given each response, and its data.
+OnResponse = Callable[[Message, bytes | memoryview], None]
+OnDone = Callable[[KilnError | None], None]
 
 
 class Operation:
@@ -31,8 +35,8 @@ class Operation:
     def __init__(
         self,
         held: object = None,
-        on_response: Callable[[Message], None] | None = None,
-        on_done: Callable[[KilnError | None], None] | None = None,
+        on_response: OnResponse | None = None,
+        on_done: OnDone | None = None,
     ) -> None:
         self.id = 0
         self.held = held
@@ -50,17 +54,10 @@ class Operation:
         self.done = True
 
 
-def _frames(request: Message, data: Sequence[memoryview]) -> Iterator[bytes]:
-    yield request.SerializeToString()
-    for part in data:
-        for start in range(0, len(part), _CHUNK_BYTES):
-            chunk = bytes(part[start : start + _CHUNK_BYTES])
-            yield Request(id=request.id, data=chunk).SerializeToString()
-
-
 class Session:
     def __init__(self, link: Link) -> None:
         self.failure: KilnError | None = None
+        self._token = ""
         self._link = link
         self._ids = itertools.count(1)
         self._pending: dict[int, Operation] = {}
@@ -73,6 +70,27 @@ class Session:
 
     def call(self, request: Message, descriptor: int | None = None) -> Message:
         return self.result(self.send(request, Operation(), descriptor=descriptor))
+
+    def open(self) -> None:
+        self._token = self.call(Request(open_session={})).session.token
+
+    def join(self, opened: "Session") -> bool:
+        """Has this link act in another's session, unless it leads to another daemon."""
+        self._ids = opened._ids
+        with contextlib.suppress(KilnError):
+            self.call(Request(open_session={"join": opened._token}))
+            return True
+        return False
+
+    def allocate(self, size: int, device: int | None) -> int:
+        request = Request(allocate={"bytes": size, "device": device})
+        self.send_deferred()
+        try:
+            number: int = self.call(request).buffer
+        except ResourceExhaustedError:
+            self.drain()  # freed buffers last as long as the jobs that use them
+            number = self.call(request).buffer
+        return number
 
     def send(
         self,
@@ -89,7 +107,7 @@ class Session:
             request.id = operation.id = next(self._ids)
             self._pending[operation.id] = operation
             try:
-                frames = _frames(request, data) if data else (request.SerializeToString(),)
+                frames = frames_of(request, data) if any(data) else (request.SerializeToString(),)
                 self._link.send(frames, descriptor)
             except BaseException as error:
                 # Half a request may have been sent.
@@ -102,12 +120,15 @@ class Session:
         try:
             self._wait(operation)
         except KeyboardInterrupt:
-            operation.on_response = None
-            self.defer(Request(cancel={"id": operation.id}))
+            self.cancel(operation)
             raise
         if operation.error is not None:
             raise copy.copy(operation.error)
         return operation.response
+
+    def cancel(self, operation: Operation) -> None:
+        operation.on_response = None
+        self.defer(Request(cancel={"id": operation.id}))
 
     def drain(self) -> None:
         for operation in list(self._pending.values()):
@@ -180,7 +201,7 @@ class Session:
                     self._turn.notify_all()
 
     def _read_one(self, own: Operation) -> None:
-        response = Response.FromString(self._link.receive())
+        response, data = parse_response(self._link.receive())
         error = None
         if response.HasField("error"):
             error = from_status(
@@ -191,7 +212,7 @@ class Session:
         operation = self._pending[response.id]
         try:
             if (on_response := operation.on_response) is not None:
-                on_response(response)
+                on_response(response, data)
             if not response.more:
                 operation.response = response
                 operation.finish(error)

@@ -1,5 +1,6 @@
 """Memory that a local daemon reaches without a copy."""
 
+import collections
 import contextlib
 import ctypes
 import fcntl
@@ -96,12 +97,20 @@ os.register_at_fork(
 )
 
 
-def worth_lending(block: Block) -> bool:
-    if block.size < _SMALLEST_LOAN:
+def _block_size(size: int) -> int:
+    """Few sizes of small blocks, so that they serve many arrays, and little waste in large ones."""
+    size = max(size, _SMALLEST_BLOCK)
+    step = 1 << ((size - 1).bit_length() - (3 if size > _SMALLEST_LOAN else 0))
+    return -(-size // step) * step
+
+
+def worth_lending(size: int) -> bool:
+    """For a block of this size."""
+    if size < _SMALLEST_LOAN:
         return False
     with _lending:
         lent = [lease.block.size for lease in _loans]
-    alike = lent.count(block.size)
+    alike = lent.count(size)
     return alike < _LOANS_OF_ONE_SIZE and len(lent) < _MAX_BLOCKS and sum(lent) <= _MAX_BYTES
 
 
@@ -111,15 +120,15 @@ class Pool:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._idle: list[Block] = []
+        self._recent_results: collections.deque[tuple[int, float]] = collections.deque(maxlen=8)
 
     def lease(self, size: int) -> Lease:
-        size = max(size, _SMALLEST_BLOCK)
+        size = _block_size(size)
         for block in self._idle[::-1]:
             if size <= block.size < 2 * size and self._take(block):
                 return Lease(self, block)
-        step = 1 << (size.bit_length() - 3)
         try:
-            block = Block(-(-size // step) * step)
+            block = Block(size)
         except OSError as error:
             raise ResourceExhaustedError(f"shared memory: {error.strerror}") from None
         try:
@@ -128,6 +137,14 @@ class Pool:
             self.trim(idle_seconds=0)
             self._attach(block)
         return Lease(self, block)
+
+    def would_lend(self, size: int) -> bool:
+        """Whether a large result should get a block, which pays only for a size that recurs."""
+        size, now = _block_size(size), time.monotonic()
+        recent = list(self._recent_results)
+        self._recent_results.append((size, now))
+        recurs = any(each == size and now - then < IDLE_SECONDS for each, then in recent)
+        return recurs and size <= _MAX_BYTES and worth_lending(size)
 
     def holder_of(self, array: NDArray[Any]) -> Lease | None:
         """The lease of this pool in which a dense array lies, if there is one."""

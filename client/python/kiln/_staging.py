@@ -17,10 +17,11 @@ class HostMemory:
     """An array that the daemon sees as dense, with the last axis fastest.
 
     Its contents come from `source`, if there is one. If it is `written` they end in `target`,
-    which is made if there is none. Nothing that is read changes until the request has succeeded.
+    which is made if there is none. It changes only once the request has succeeded, unless it may
+    change `early`.
     """
 
-    __slots__ = ("dtype", "nbytes", "shape", "source", "target", "written")
+    __slots__ = ("dtype", "early", "nbytes", "shape", "source", "target", "written")
 
     def __init__(
         self,
@@ -29,6 +30,7 @@ class HostMemory:
         source: NDArray[Any] | None = None,
         written: bool = False,
         target: NDArray[Any] | None = None,
+        early: bool = False,
     ) -> None:
         self.shape = shape
         self.dtype = dtype
@@ -36,11 +38,26 @@ class HostMemory:
         self.source = source
         self.written = written
         self.target = target
+        self.early = early
 
     def deliver(self, result: NDArray[Any]) -> None:
         if self.target is None:
             self.target = np.empty(self.shape, self.dtype)
         copy(self.target, result)
+
+    def adopt(self, result: NDArray[Any]) -> None:
+        """Delivers an array that nothing else uses."""
+        if self.target is None:
+            self.target = result
+        elif result is not self.target:
+            copy(self.target, result)
+
+    def landing(self) -> NDArray[Any]:
+        """A dense array for the result to arrive in."""
+        target = self.target if self.early else None
+        if target is not None and target.flags.c_contiguous and target.dtype == self.dtype:
+            return target
+        return np.empty(self.shape, self.dtype)
 
 
 # Host memory, and the Memory message that is to name it.
@@ -78,14 +95,14 @@ class SharedStaging:
 
     def finish(self) -> None:
         for host, lease in self._results:
-            if host.target is None and worth_lending(lease.block):
+            if host.target is None and worth_lending(lease.block.size):
                 host.target = lease.lend(host.shape, host.dtype)
             else:
                 host.deliver(lease.view(host.shape, host.dtype))
 
 
-def _bytes_of(array: NDArray[Any]) -> memoryview:
-    return array.reshape(-1).view(np.uint8).data
+def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return array.reshape(-1).view(np.uint8)
 
 
 class InlineStaging:
@@ -102,14 +119,14 @@ class InlineStaging:
             else:
                 getattr(request, request.WhichOneof("kind")).ClearField("host")
             if host.source is not None:
-                self.data.append(_bytes_of(np.ascontiguousarray(host.source, host.dtype)))
+                self.data.append(_bytes_of(np.ascontiguousarray(host.source, host.dtype)).data)
             if host.written:
-                self._results.append((host, np.empty(host.shape, host.dtype)))
+                self._results.append((host, host.landing()))
         self._unfilled = [_bytes_of(result) for _, result in self._results if result.size]
 
-    def on_response(self, response: Message) -> None:
-        data = memoryview(response.data)
-        while data:
+    def on_response(self, _: Message, received: bytes | memoryview) -> None:
+        data = np.frombuffer(received, np.uint8)
+        while data.size:
             if not self._unfilled:
                 raise KilnError("the daemon sent more data than was asked for")
             space = self._unfilled.pop(0)
@@ -123,7 +140,4 @@ class InlineStaging:
         if self._unfilled:
             raise KilnError("the daemon sent less data than was asked for")
         for host, result in self._results:
-            if host.target is None:
-                host.target = result
-            else:
-                host.deliver(result)
+            host.adopt(result)

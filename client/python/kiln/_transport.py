@@ -4,21 +4,23 @@ import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from kiln._link import Link, SocketLink
 from kiln._messages import ExecuteRequest, ExecuteResponse, Message, Request
 from kiln._options import Options, Token
-from kiln._session import Operation, Session
+from kiln._session import OnDone, OnResponse, Operation, Session
 from kiln._shared import IDLE_SECONDS, Pool
 from kiln._staging import Binding, InlineStaging, SharedStaging
-from kiln.errors import KilnError, ResourceExhaustedError
+from kiln.errors import ResourceExhaustedError
 
 if TYPE_CHECKING:
     from kiln._channel import Channel
 
 _MAX_UNARY_BYTES = 2 << 20
+# Streams take turns among the replicas, of which only one has a given session.
+_JOIN_ATTEMPTS = 8
 
 _forked_with_grpc = False
 # In a forked child even gRPC's destructors can hang.
@@ -31,6 +33,23 @@ def _note_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_note_fork)
+
+
+class Flight(NamedTuple):
+    """A job or transfer that has been sent."""
+
+    session: Session
+    operation: Operation
+    staging: SharedStaging | InlineStaging
+
+    def wait(self) -> None:
+        self.session.result(self.operation)
+
+    def deliver(self) -> None:
+        self.staging.finish()
+
+    def abandon(self) -> None:
+        self.session.cancel(self.operation)
 
 
 class Transport:
@@ -87,11 +106,9 @@ class Transport:
         self.call(Request(list_devices={}))
         return True
 
-    def call(
-        self, request: Message, on_response: Callable[[Message], None] | None = None
-    ) -> Message:
+    def call(self, request: Message, on_response: OnResponse | None = None) -> Message:
         """Makes a request that needs no session."""
-        with self._any_session() as session:
+        with self.any_session() as session:
             return session.result(session.send(request, Operation(on_response=on_response)))
 
     def run_anywhere(self, request: Message, bindings: Sequence[Binding]) -> None:
@@ -102,24 +119,58 @@ class Transport:
             staging = InlineStaging(request, bindings)
             message = ExecuteRequest(job=request.job, data=b"".join(staging.data))
             answer = self._channel.execute(message.SerializeToString())
-            staging.on_response(ExecuteResponse.FromString(answer))
+            staging.on_response(None, ExecuteResponse.FromString(answer).data)
             staging.finish()
         else:
-            with self._any_session() as session:
+            with self.any_session() as session:
                 self.run(session, request, bindings)
+
+    def start(
+        self,
+        session: Session,
+        request: Message,
+        bindings: Sequence[Binding],
+        on_done: OnDone | None = None,
+    ) -> Flight:
+        staging = self._stage(request, bindings)
+        operation = Operation(staging, staging.on_response, on_done)
+        return Flight(session, session.send(request, operation, staging.data), staging)
 
     def run(
         self,
         session: Session,
         request: Message,
         bindings: Sequence[Binding],
-        on_done: Callable[[KilnError | None], None] | None = None,
+        on_done: OnDone | None = None,
     ) -> None:
         """Runs a job or a transfer, and waits for it."""
-        staging = self._stage(request, bindings)
-        operation = Operation(staging, staging.on_response, on_done)
-        session.result(session.send(request, operation, staging.data))
-        staging.finish()
+        flight = self.start(session, request, bindings, on_done)
+        flight.wait()
+        flight.deliver()
+
+    @contextlib.contextmanager
+    def any_session(self, opened: bool = False) -> Iterator[Session]:
+        """Over gRPC a new stream, to any replica. One that is `opened` can have buffers."""
+        if self._channel is None:
+            yield self.session
+            return
+        with contextlib.closing(Session(self._channel.open_link())) as session:
+            if opened:
+                session.open()
+            yield session
+
+    @contextlib.contextmanager
+    def lane(self, session: Session, number: int) -> Iterator[Session | None]:
+        """One more way into a session, if there is one: over gRPC, on a connection of its own."""
+        if self._channel is None:
+            yield session
+            return
+        for _ in range(_JOIN_ATTEMPTS):
+            with contextlib.closing(Session(self._channel.open_link(number))) as lane:
+                if lane.join(session):
+                    yield lane
+                    return
+        yield None
 
     def drain(self) -> None:
         if self._session is not None:
@@ -143,18 +194,13 @@ class Transport:
         try:
             if token:
                 session.call(Request(authenticate={"token": token}))
-            session.call(Request(open_session={}))
+            session.open()
         except BaseException:
             session.close()
             raise
         self.pool = Pool(session) if shared else None
         session.start_tidying(self.pool.trim if self.pool else lambda: None, IDLE_SECONDS)
         self._session = session
-
-    def _any_session(self) -> contextlib.AbstractContextManager[Session]:
-        if self._channel is None:
-            return contextlib.nullcontext(self.session)
-        return contextlib.closing(Session(self._channel.open_link()))
 
     def _stage(
         self, request: Message, bindings: Sequence[Binding]
