@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(kiln_c SHARED ${sources})
-target_link_libraries(kiln_c PRIVATE kiln kiln_routines)
+target_link_libraries(kiln_c PRIVATE kiln kiln_host kiln_routines)
 target_link_options(kiln_c PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(kiln_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                         CXX_VISIBILITY_PRESET hidden)

@@ -2,17 +2,23 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "client/c/memory.h"
-#include "kernels/signature/signature.h"
+#include "client/host/lines.h"
 
 namespace kiln::c {
 namespace {
 
-// Bounds the host memory that a copy needs for itself.
+using host::LinedArray;
+
+// These bound the host and device memory that a copy needs for itself.
 constexpr int64_t kPieceBytes = int64_t{16} << 20;
+constexpr int64_t kDevicePieceBytes = int64_t{128} << 20;
+// Up to this reach one job, with a copy of the gaps too, is quicker than packing the lines.
+constexpr int64_t kSmallBytes = int64_t{256} << 10;
 
 Location LocateRange(const void* pointer, size_t bytes, const char* parameter) {
   Require(pointer != nullptr, parameter, "must not be null");
@@ -23,64 +29,84 @@ Location LocateRange(const void* pointer, size_t bytes, const char* parameter) {
   return location;
 }
 
-// Lines whose lengths and pitches count bytes.
-struct Strided {
-  std::byte* start;
-  Lines lines;
-
-  int64_t bytes() const { return (lines.count - 1) * lines.pitch + lines.length; }
-  bool dense() const { return lines.count == 1 || lines.pitch == lines.length; }
-  // Whether sending the gaps too would cost more than packing the lines.
-  bool sparse() const { return !dense() && lines.pitch > 2 * lines.length; }
-  Strided Part(int64_t first, int64_t count) const {
-    return {start + first * lines.pitch, {count, lines.length, lines.pitch}};
-  }
-};
-
-bool InWords(const Strided& side) {
-  const Location location = Locate(side.start);
-  return (location.byte | side.lines.length | side.lines.pitch) % SizeOf(Type::kF32) == 0;
+// Whether a kernel can address the lines.
+bool InWords(const LinedArray& side) {
+  return (Locate(side.start).byte | side.length | side.pitch) % SizeOf(Type::kF32) == 0;
 }
 
-// Has a kernel move the lines. COPY keeps every bit of an f32.
-void CopyOnDevice(const Strided& to, const Strided& from) {
+ArrayRef WordsOf(const LinedArray& side) {
+  return Locate(side.start).buffer ? OperandAt(side.start, Type::kF32, "pointer")
+                                   : ArrayRef(std::span(side.start, side.reach()));
+}
+
+// Has a kernel move `lines` between these operands. COPY keeps every bit of an f32.
+void CopyOnDevice(const LinedArray& lines, const ArrayRef& to, int64_t to_pitch,
+                  const ArrayRef& from, int64_t from_pitch) {
   const auto words = [](int64_t bytes) { return bytes / SizeOf(Type::kF32); };
-  const auto operand = [](const Strided& side) {
-    return Locate(side.start).buffer ? OperandAt(side.start, Type::kF32, "pointer")
-                                     : ArrayRef(std::span(side.start, side.bytes()));
-  };
   Connection().Run(Blas{.routine = Routine::kCopy,
-                        .n = words(to.lines.length),
-                        .distances = {words(from.lines.pitch), words(to.lines.pitch)}},
-                   {operand(from), operand(to)}, {.batch = to.lines.count});
+                        .n = words(lines.length),
+                        .distances = {words(from_pitch), words(to_pitch)}},
+                   {from, to}, {.batch = lines.count});
 }
 
-void CopyLines(const Strided& to, const Strided& from) {
-  const bool to_device = static_cast<bool>(LocateRange(to.start, to.bytes(), "to").buffer);
-  const bool from_device = static_cast<bool>(LocateRange(from.start, from.bytes(), "from").buffer);
-  const auto [count, length, pitch] = to.lines;
-  if (to.dense() && from.dense()) return Copy(to.start, from.start, count * length);
-
-  const Strided& on_host = to_device ? from : to;
-  const bool in_words = InWords(to) && InWords(from);
-  if (to_device != from_device && (in_words ? on_host.sparse() : !on_host.dense())) {
-    const int64_t lines = std::min(count, kPieceBytes / length + 1);
-    std::vector<std::byte> dense(lines * length);
-    for (int64_t first = 0; first < count; first += lines) {
-      const Strided packed{dense.data(), {std::min(lines, count - first), length, length}};
-      CopyLines(packed, from.Part(first, packed.lines.count));
-      CopyLines(to.Part(first, packed.lines.count), packed);
-    }
-  } else if (!to_device && !from_device) {
-    for (int64_t line = 0; line < count; ++line) {
-      std::memcpy(to.start + line * pitch, from.start + line * from.lines.pitch, length);
-    }
-  } else if (in_words) {
-    CopyOnDevice(to, from);
+// Moves lines on the host to or from their dense form in a buffer.
+void MovePacked(const LinedArray& on_host, const Location& dense, bool is_upload) {
+  const int64_t bytes = on_host.dense_bytes();
+  if (is_upload) {
+    dense.buffer.UploadPieces(bytes, std::bind_front(&LinedArray::Pack, on_host), dense.byte);
   } else {
-    for (int64_t line = 0; line < count; ++line) {
-      Copy(to.start + line * pitch, from.start + line * from.lines.pitch, length);
-    }
+    dense.buffer.DownloadPieces(bytes, std::bind_front(&LinedArray::Unpack, on_host), dense.byte);
+  }
+}
+
+// A buffer for some of the lines, unless the device or the tenant's quota is full.
+Buffer RoomFor(const LinedArray& on_device) {
+  const int64_t lines = std::min(on_device.count, kDevicePieceBytes / on_device.length + 1);
+  try {
+    return Connection().Allocate(lines * on_device.length, Locate(on_device.start).device);
+  } catch (const Error& error) {
+    if (error.code() != Code::kResourceExhausted) throw;
+    return {};
+  }
+}
+
+// The lines cross densely, a part at a time, and a kernel spreads or gathers them.
+void MoveThroughBuffer(const LinedArray& on_host, const LinedArray& on_device, const Buffer& dense,
+                       bool is_upload) {
+  const int64_t length = on_host.length;
+  const int64_t lines = dense.size_bytes() / length;
+  for (int64_t first = 0; first < on_host.count; first += lines) {
+    const auto part_of = [&](const LinedArray& side) {
+      return LinedArray{side.start + first * side.pitch, std::min(lines, side.count - first),
+                        length, side.pitch};
+    };
+    const LinedArray part = part_of(on_device);
+    if (!is_upload) CopyOnDevice(part, dense, length, WordsOf(part), part.pitch);
+    MovePacked(part_of(on_host), {dense}, is_upload);
+    if (is_upload) CopyOnDevice(part, WordsOf(part), part.pitch, dense, length);
+  }
+}
+
+void CopyLines(const LinedArray& to, const LinedArray& from) {
+  const bool to_device = static_cast<bool>(LocateRange(to.start, to.reach(), "to").buffer);
+  const bool from_device = static_cast<bool>(LocateRange(from.start, from.reach(), "from").buffer);
+  if (to.is_dense() && from.is_dense()) return Copy(to.start, from.start, to.dense_bytes());
+  if (!to_device && !from_device)
+    return host::CopyLines(to.start, to.pitch, from.start, from.pitch, to.count, to.length);
+
+  const LinedArray& on_host = to_device ? from : to;
+  const LinedArray& on_device = to_device ? to : from;
+  const bool crosses = to_device != from_device;
+  if (crosses && on_device.is_dense())
+    return MovePacked(on_host, Locate(on_device.start), to_device);
+  if (InWords(to) && InWords(from) && (!crosses || on_host.reach() <= kSmallBytes))
+    return CopyOnDevice(to, WordsOf(to), to.pitch, WordsOf(from), from.pitch);
+  if (crosses && InWords(on_device)) {
+    if (const Buffer dense = RoomFor(on_device))
+      return MoveThroughBuffer(on_host, on_device, dense, to_device);
+  }
+  for (int64_t line = 0; line < to.count; ++line) {
+    Copy(to.start + line * to.pitch, from.start + line * from.pitch, to.length);
   }
 }
 
@@ -95,8 +121,8 @@ kilnStatus_t CopyMatrix(int rows, int columns, int64_t element_bytes, const void
     Require(std::max(from_step, to_step) * element_bytes <= INT64_MAX / columns, "size",
             "is too large");
     const auto side = [&](const void* start, int step) {
-      return Strided{static_cast<std::byte*>(const_cast<void*>(start)),
-                     {columns, rows * element_bytes, step * element_bytes}};
+      return LinedArray{static_cast<std::byte*>(const_cast<void*>(start)), columns,
+                        rows * element_bytes, step * element_bytes};
     };
     CopyLines(side(to, to_step), side(from, from_step));
   });
@@ -110,9 +136,10 @@ void Copy(void* to, const void* from, size_t bytes) {
   const Location source = LocateRange(from, bytes, "from");
   if (target.buffer && source.buffer) {
     const auto size = static_cast<int64_t>(bytes);
-    const Strided to_line{static_cast<std::byte*>(to), {1, size, size}};
-    const Strided from_line{static_cast<std::byte*>(const_cast<void*>(from)), to_line.lines};
-    if (InWords(to_line) && InWords(from_line)) return CopyOnDevice(to_line, from_line);
+    const LinedArray to_line{static_cast<std::byte*>(to), 1, size, size};
+    const LinedArray from_line{static_cast<std::byte*>(const_cast<void*>(from)), 1, size, size};
+    if (InWords(to_line) && InWords(from_line))
+      return CopyOnDevice(to_line, WordsOf(to_line), size, WordsOf(from_line), size);
     std::vector<std::byte> piece(std::min(size, kPieceBytes));
     for (int64_t done = 0; done < size; done += kPieceBytes) {
       piece.resize(std::min(size - done, kPieceBytes));

@@ -18,7 +18,7 @@ constexpr size_t kMaxBytes = size_t{1} << 46;
 
 struct Allocations {
   std::mutex mutex;
-  std::map<const void*, Buffer> device;
+  std::map<const void*, Location> device;
   std::map<const void*, SharedArray<std::byte>> host;
 };
 
@@ -51,13 +51,13 @@ Location Locate(const void* pointer) {
   --found;
   const size_t byte =
       reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(found->first);
-  if (byte >= found->second.size_bytes() + kMargin) return {};
-  return {found->second, static_cast<int64_t>(byte)};
+  if (byte >= found->second.buffer.size_bytes() + kMargin) return {};
+  return {found->second.buffer, static_cast<int64_t>(byte), found->second.device};
 }
 
 ArrayRef OperandAt(const void* pointer, Type type, const char* parameter) {
   if (pointer == nullptr) return {};
-  const auto [buffer, byte] = Locate(pointer);
+  const auto [buffer, byte, device] = Locate(pointer);
   Require(static_cast<bool>(buffer), parameter, "is not a pointer into memory from kilnMalloc");
   Require(byte % SizeOf(type) == 0, parameter, "is not aligned to its element type");
   return {buffer, byte / SizeOf(type)};
@@ -93,14 +93,15 @@ KILN_API kilnError_t kilnMalloc(void** pointer, size_t bytes) {
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
     const std::scoped_lock lock(All().mutex);
-    All().device.emplace(start, std::move(buffer));
+    All().device.emplace(start, Location{std::move(buffer), 0, current_device});
     *pointer = start;
   });
 }
 
 KILN_API kilnError_t kilnFree(void* pointer) {
   return Guard([&] {
-    if (pointer != nullptr) munmap(pointer, Take(All().device, pointer).size_bytes() + kMargin);
+    if (pointer != nullptr)
+      munmap(pointer, Take(All().device, pointer).buffer.size_bytes() + kMargin);
   });
 }
 

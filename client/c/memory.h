@@ -12,6 +12,7 @@ struct Location {
   // Empty for a pointer that is not to device memory.
   Buffer buffer;
   int64_t byte = 0;
+  int device = 0;
 };
 
 Location Locate(const void* pointer);

@@ -6,14 +6,14 @@
 #include <cstring>
 #include <deque>
 
-#include "client/cpp/copy.h"
 #include "client/cpp/operation.h"
+#include "client/host/threads.h"
 
 namespace kiln::client {
 namespace {
 
 // From this size on a transfer is cut into chunks, which several threads move.
-constexpr size_t kBulkBytes = size_t{4} << 20;
+constexpr int64_t kBulkBytes = int64_t{4} << 20;
 constexpr size_t kLocalChunkBytes = size_t{2} << 20;
 constexpr size_t kBytesPerLane = size_t{8} << 20;
 constexpr size_t kMaxLanes = 8;
@@ -21,49 +21,75 @@ constexpr size_t kMaxLanes = 8;
 struct Transfer {
   std::shared_ptr<BufferState> buffer;
   bool is_upload = false;
-  std::span<std::byte> host;
+  int64_t bytes = 0;
   int64_t offset = 0;
-  // Where the host memory lies, if the daemon can reach it.
+  // The host's side is one of these two.
+  std::byte* memory = nullptr;
+  const PieceHandler* handler = nullptr;
+  // Of a chunk, within the whole transfer.
+  int64_t begin = 0;
+  // Where the memory lies, if the daemon can reach it.
   std::shared_ptr<Segment> segment;
 
-  Transfer Part(size_t begin, size_t bytes) const {
-    return {buffer, is_upload, host.subspan(begin, std::min(bytes, host.size() - begin)),
-            offset + static_cast<int64_t>(begin)};
+  std::span<std::byte> Memory() const { return {memory + begin, static_cast<size_t>(bytes)}; }
+
+  Transfer Chunk(int64_t first, int64_t most) const {
+    return {buffer,  is_upload, std::min(most, bytes - first), offset + first, memory,
+            handler, first};
+  }
+
+  // Fills a copy of the data now, or has the attempt empty it at its end.
+  void PassThrough(std::byte* copy, Attempt& attempt) const {
+    const std::span<std::byte> piece(copy, bytes);
+    if (!is_upload) {
+      attempt.finish = [self = *this, piece] {
+        if (self.handler != nullptr) return (*self.handler)(self.begin, piece);
+        std::ranges::copy(piece, self.Memory().data());
+      };
+    } else if (handler != nullptr) {
+      (*handler)(begin, piece);
+    } else {
+      std::ranges::copy(Memory(), copy);
+    }
   }
 };
 
 Attempt Send(const Transfer& transfer, const std::shared_ptr<Link>& link) {
   Connection& session = transfer.buffer->LiveSession();
-  const std::span<std::byte> host = transfer.host;
   v1::Request request;
   v1::Transfer& message =
       transfer.is_upload ? *request.mutable_upload() : *request.mutable_download();
   message.set_buffer(transfer.buffer->id);
   message.set_offset(transfer.offset);
-  message.set_bytes(std::ssize(host));
+  message.set_bytes(transfer.bytes);
 
   Attempt attempt{
-      .link = link, .exchange = std::make_shared<Exchange>(), .bytes_total = std::ssize(host)};
+      .link = link, .exchange = std::make_shared<Exchange>(), .bytes_total = transfer.bytes};
   Link::Extras extras;
   if (transfer.segment) {
     message.mutable_host()->set_shared_region(session.RegionOf(*transfer.segment));
-    message.mutable_host()->set_begin(host.data() - transfer.segment->bytes().data());
+    message.mutable_host()->set_begin(transfer.memory - transfer.segment->bytes().data());
   } else if (session.is_local()) {
-    const auto block = session.staging().Allocate(host.size());
+    const auto block = session.staging().Allocate(transfer.bytes);
     message.mutable_host()->set_shared_region(session.RegionOf(*block->segment));
     message.mutable_host()->set_begin(static_cast<int64_t>(block->offset));
     attempt.held = block;
-    if (transfer.is_upload) {
-      std::ranges::copy(host, block->data());
-    } else {
-      attempt.finish = [host, from = block->data()] {
-        std::copy_n(from, host.size(), host.data());
-      };
-    }
-  } else if (transfer.is_upload) {
-    extras.data = {host};
+    transfer.PassThrough(block->data(), attempt);
   } else {
-    attempt.exchange->output.Add(host);
+    std::span<std::byte> data;
+    if (transfer.handler == nullptr) {
+      data = transfer.Memory();
+    } else {
+      const std::shared_ptr copy = std::make_unique_for_overwrite<std::byte[]>(transfer.bytes);
+      data = {copy.get(), static_cast<size_t>(transfer.bytes)};
+      attempt.held = copy;
+      transfer.PassThrough(copy.get(), attempt);
+    }
+    if (transfer.is_upload) {
+      extras.data = {data};
+    } else {
+      attempt.exchange->output.Add(data);
+    }
   }
   link->Send(request, attempt.exchange, extras);
   return attempt;
@@ -72,14 +98,15 @@ Attempt Send(const Transfer& transfer, const std::shared_ptr<Link>& link) {
 // Each thread keeps a few chunks in flight, so that copying, sending and the device's work overlap.
 void MoveInChunks(const Transfer& transfer, const Progress& progress) {
   Connection& session = transfer.buffer->LiveSession();
-  const size_t total = transfer.host.size();
+  const size_t total = transfer.bytes;
   std::vector<std::shared_ptr<Link>> links;
   if (session.is_local()) {
-    links.assign(std::min(ThreadsFor(total / 4), kMaxLanes), session.work());
+    links.assign(std::min(host::ThreadsFor(total / 2), kMaxLanes), session.work());
   } else {
-    session.Barrier();
     links = session.Lanes(
-        std::clamp<size_t>(total / kBytesPerLane, 1, std::min(kMaxLanes, ThreadsFor(total))) - 1);
+        std::clamp<size_t>(total / kBytesPerLane, 1, std::min(kMaxLanes, host::ThreadsFor(total))) -
+        1);
+    if (!links.empty()) session.Barrier();
     links.push_back(session.work());
   }
   const size_t chunk = session.is_local() ? kLocalChunkBytes : wire::kChunkBytes;
@@ -87,12 +114,12 @@ void MoveInChunks(const Transfer& transfer, const Progress& progress) {
 
   std::atomic<size_t> next = 0;
   std::atomic<int64_t> moved = 0;
-  RunOnThreads(links.size(), [&](size_t lane) {
+  host::RunOnThreads(links.size(), [&](size_t lane) {
     std::deque<Attempt> flying;
     try {
       while (true) {
         for (size_t begin = 0; flying.size() < window && (begin = next.fetch_add(chunk)) < total;) {
-          flying.push_back(Send(transfer.Part(begin, chunk), links[lane]));
+          flying.push_back(Send(transfer.Chunk(begin, chunk), links[lane]));
         }
         if (flying.empty()) return;
         const Attempt& oldest = flying.front();
@@ -100,7 +127,7 @@ void MoveInChunks(const Transfer& transfer, const Progress& progress) {
         if (oldest.finish) oldest.finish();
         moved += oldest.bytes_total;
         flying.pop_front();
-        if (lane == 0 && progress) progress(moved, std::ssize(transfer.host));
+        if (lane == 0 && progress) progress(moved, transfer.bytes);
       }
     } catch (...) {
       next = total;
@@ -123,20 +150,22 @@ Attempt Start(Transfer transfer, const Progress& progress) {
   Connection& session = transfer.buffer->LiveSession();
   const int64_t size = transfer.buffer->bytes;
   // Checked here too, as a transfer in chunks would fail only after it had changed something.
-  if (transfer.offset < 0 || transfer.offset > size ||
-      std::ssize(transfer.host) > size - transfer.offset) {
+  if (transfer.offset < 0 || transfer.offset > size || transfer.bytes < 0 ||
+      transfer.bytes > size - transfer.offset) {
     throw Error(Code::kOutOfRange,
                 fmt::format("offset: {} bytes from byte {} lie outside a buffer of {}",
-                            transfer.host.size(), transfer.offset, size));
+                            transfer.bytes, transfer.offset, size));
   }
-  if (session.is_local()) transfer.segment = transfer.buffer->core->arrays.Find(transfer.host);
-  if (transfer.segment || transfer.host.size() < kBulkBytes) {
+  if (session.is_local() && transfer.handler == nullptr)
+    transfer.segment = transfer.buffer->core->arrays.Find(transfer.Memory());
+  // A handler is called only from the chunks' loop, which passes on whatever it throws.
+  if (transfer.segment || (transfer.bytes < kBulkBytes && transfer.handler == nullptr)) {
     return WithCheck(Send(transfer, session.work()), transfer);
   }
   MoveInChunks(transfer, progress);
   Attempt finished{.link = session.work(),
                    .exchange = std::make_shared<Exchange>(),
-                   .bytes_total = std::ssize(transfer.host)};
+                   .bytes_total = transfer.bytes};
   finished.exchange->done = true;
   return WithCheck(std::move(finished), transfer);
 }
@@ -149,6 +178,11 @@ Future Submit(const Transfer& transfer, const Progress& progress) {
       .uses_host_memory = true, .uses_buffers = true, .progress = progress};
   return Access::MakeFuture(
       core, MakeProcessLocal<Operation>(core, options, [=] { return Start(transfer, progress); }));
+}
+
+void MovePieces(Transfer transfer, const PieceHandler& handler) {
+  transfer.handler = &handler;
+  Submit(transfer, {}).Get();
 }
 
 }  // namespace
@@ -166,7 +200,7 @@ Connection& BufferState::LiveSession() const {
 
 void MoveAll(const Buffer& buffer, bool is_upload, std::span<std::byte> host,
              const Progress& progress) {
-  MoveInChunks({Access::Of(buffer), is_upload, host}, progress);
+  MoveInChunks({Access::Of(buffer), is_upload, std::ssize(host), 0, host.data()}, progress);
 }
 
 Buffer AllocateBuffer(Core& core, int64_t bytes, std::optional<int> device) {
@@ -189,12 +223,21 @@ int64_t Buffer::size_bytes() const { return state_ ? state_->bytes : 0; }
 Future Buffer::UploadAsync(std::span<const std::byte> from, int64_t offset_bytes,
                            const Progress& progress) const {
   return client::Submit(
-      {state_, true, {const_cast<std::byte*>(from.data()), from.size()}, offset_bytes}, progress);
+      {state_, true, std::ssize(from), offset_bytes, const_cast<std::byte*>(from.data())},
+      progress);
 }
 
 Future Buffer::DownloadAsync(std::span<std::byte> to, int64_t offset_bytes,
                              const Progress& progress) const {
-  return client::Submit({state_, false, to, offset_bytes}, progress);
+  return client::Submit({state_, false, std::ssize(to), offset_bytes, to.data()}, progress);
+}
+
+void Buffer::UploadPieces(int64_t bytes, const PieceHandler& fill, int64_t offset_bytes) const {
+  client::MovePieces({state_, true, bytes, offset_bytes}, fill);
+}
+
+void Buffer::DownloadPieces(int64_t bytes, const PieceHandler& take, int64_t offset_bytes) const {
+  client::MovePieces({state_, false, bytes, offset_bytes}, take);
 }
 
 }  // namespace kiln

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cpp/buffer.h"
+#include "client/host/memory.h"
 
 namespace kiln::client {
 namespace {
@@ -29,38 +30,26 @@ std::optional<int64_t> StartOf(const HostOperands::Operand& operand, const Regio
   return bytes % kLargestElement == 0 ? std::optional(bytes / element) : std::nullopt;
 }
 
-// The regions that get a buffer. Results that replace inputs travel with the job, and the other
-// results with them, so that the caller's inputs change only once nothing can fail any more.
-std::vector<size_t> ChooseRegions(const HostOperands& host) {
-  const auto& regions = host.regions();
-  const bool replaces_inputs =
-      std::ranges::any_of(regions, [](auto& r) { return r.input && r.output; });
-  std::vector<size_t> chosen;
+// Whether buffers can stand for all regions, and that is worth it.
+bool SuitsBuffers(const HostOperands& host) {
   size_t bytes = 0;
-  for (size_t i = 0; i < regions.size(); ++i) {
-    if (regions[i].output && (replaces_inputs || !regions[i].overwritten)) continue;
-    if (std::ranges::any_of(host.operands(), [&](const HostOperands::Operand& operand) {
-          return !operand.segment && operand.region == i && !StartOf(operand, regions[i]);
-        })) {
-      continue;
-    }
-    chosen.push_back(i);
-    bytes += regions[i].bytes.size();
-  }
-  if (bytes < kLargeBytes || host.WritesSharedInputs()) chosen.clear();
-  return chosen;
+  for (const Region& region : host.regions()) bytes += region.bytes.size();
+  return bytes >= kLargeBytes && !host.WritesSharedInputs() &&
+         std::ranges::all_of(host.operands(), [&](const HostOperands::Operand& operand) {
+           return operand.segment || StartOf(operand, host.regions()[operand.region]);
+         });
 }
 
-void Run(Core& core, JobSpec job, const HostOperands& host, const std::vector<size_t>& chosen) {
+void Run(Core& core, JobSpec job, const HostOperands& host) {
   const auto& regions = host.regions();
   std::vector<Buffer> buffers(regions.size());
   int64_t total = 0;
-  for (const size_t i : chosen) {
+  for (size_t i = 0; i < regions.size(); ++i) {
     buffers[i] = AllocateBuffer(core, std::ssize(regions[i].bytes), job.options.device);
-    total += std::ssize(regions[i].bytes);
+    total += (regions[i].input + regions[i].output) * std::ssize(regions[i].bytes);
   }
   for (const HostOperands::Operand& operand : host.operands()) {
-    if (operand.segment || !buffers[operand.region]) continue;
+    if (operand.segment) continue;
     ArrayRef& array = job.operands[operand.index];
     array = {buffers[operand.region], *StartOf(operand, regions[operand.region]) + operand.offset,
              std::move(array.offsets)};
@@ -68,19 +57,28 @@ void Run(Core& core, JobSpec job, const HostOperands& host, const std::vector<si
 
   const Progress progress = std::exchange(job.options.progress, nullptr);
   int64_t moved = 0;
-  const auto move = [&](bool inputs) {
-    for (const size_t i : chosen) {
-      if (regions[i].input != inputs) continue;
-      MoveAll(buffers[i], inputs, regions[i].bytes, [&](int64_t done, int64_t /*of*/) {
-        if (progress && moved + done < total) progress(moved + done, total);
-      });
-      moved += std::ssize(regions[i].bytes);
-    }
+  const auto move = [&](size_t region, bool is_upload, std::byte* memory) {
+    const size_t bytes = regions[region].bytes.size();
+    MoveAll(buffers[region], is_upload, {memory, bytes}, [&](int64_t done, int64_t /*of*/) {
+      if (progress && moved + done < total) progress(moved + done, total);
+    });
+    moved += static_cast<int64_t>(bytes);
   };
   WaitFor(job.options.after);
-  move(true);
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (regions[i].input) move(i, true, regions[i].bytes.data());
+  }
   RunJobDirectly(core, job);
-  move(false);
+  // Results that replace inputs are held back until nothing can fail any more.
+  std::vector<std::unique_ptr<std::byte[]>> copies(regions.size());
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (!regions[i].output) continue;
+    if (!regions[i].overwritten) copies[i] = host::MakeScratch<std::byte>(regions[i].bytes.size());
+    move(i, false, copies[i] ? copies[i].get() : regions[i].bytes.data());
+  }
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (copies[i]) host.CopyBack(i, copies[i].get());
+  }
   if (progress) progress(total, total);
 }
 
@@ -91,10 +89,9 @@ LargeJob RunThroughBuffers(Core& core, const JobSpec& job) {
   const HostOperands host = Retrying(core, [&] {
     return HostOperands(core, *job.problem, job.operands, job.options, core.LocalSession().get());
   });
-  const std::vector<size_t> chosen = ChooseRegions(host);
-  if (chosen.empty()) return LargeJob::kDeclined;
+  if (!SuitsBuffers(host)) return LargeJob::kDeclined;
   try {
-    Run(core, job, host, chosen);
+    Run(core, job, host);
     return LargeJob::kDone;
   } catch (const Error& error) {
     if (error.code() == Code::kResourceExhausted) return LargeJob::kDeclined;

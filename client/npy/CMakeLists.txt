@@ -1,1 +1,1 @@
-kiln_library(kiln_npy fmt::fmt)
+kiln_library(kiln_npy kiln_host fmt::fmt)

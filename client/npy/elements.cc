@@ -1,17 +1,14 @@
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
 #include <cstring>
-#include <future>
 #include <limits>
-#include <memory>
 #include <stdexcept>
-#include <thread>
 
+#include "client/host/memory.h"
+#include "client/host/threads.h"
 #include "client/npy/npy.h"
 
 namespace kiln {
@@ -44,7 +41,6 @@ int64_t RunOf(const std::vector<int64_t>& shape, int64_t column) {
 template <typename Visit>
 void ForEachElement(const NpyView& view, Visit visit) {
   constexpr int64_t kBandRows = 16;
-  constexpr int64_t kElementsPerThread = 1 << 18;
   const int64_t count = std::ssize(view.data) / view.item_bytes;
   if (count == 0) return;
   const int64_t rows = view.fortran_order && view.shape.size() > 1 ? view.shape[0] : 1;
@@ -63,13 +59,7 @@ void ForEachElement(const NpyView& view, Visit visit) {
     }
   };
   const int64_t steps = (rows + kBandRows - 1) / kBandRows * columns;
-  static const int64_t cores = std::thread::hardware_concurrency();
-  const int64_t threads = std::clamp<int64_t>(cores, 1, count / kElementsPerThread + 1);
-  std::vector<std::future<void>> others;
-  for (int64_t i = 1; i < threads; ++i)
-    others.push_back(std::async(take_steps, steps * i / threads, steps * (i + 1) / threads));
-  take_steps(0, steps / threads);
-  for (std::future<void>& other : others) other.get();
+  host::Split(steps, view.data.size(), take_steps);
 }
 
 // From and To are the types of one part of an element. Imaginary parts start as zero.
@@ -122,12 +112,9 @@ bool IsDense(const NpyView& view, Type type) {
 }
 
 std::vector<std::byte> ZeroBytes(size_t count) {
-  constexpr size_t kHugePage = size_t{2} << 20;
   std::vector<std::byte> bytes;
   bytes.reserve(count);
-  void* start = bytes.data();
-  size_t room = count;
-  if (std::align(kHugePage, kHugePage, start, room) != nullptr) madvise(start, room, MADV_HUGEPAGE);
+  host::AdviseHugePages(bytes.data(), count);
   bytes.resize(count);
   return bytes;
 }

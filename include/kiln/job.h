@@ -32,6 +32,10 @@ concept HostRange = std::ranges::contiguous_range<Range> && std::ranges::borrowe
 // Called on a thread that is inside a call to the client, never on two at once.
 using Progress = std::function<void(int64_t bytes_done, int64_t bytes_total)>;
 
+// Fills or takes a transfer's bytes from `begin` on, which is a multiple of 4096. It is called on
+// several threads at once, in any order.
+using PieceHandler = std::function<void(int64_t begin, std::span<std::byte> piece)>;
+
 // A job or transfer in flight. Its host memory must stay alive and unchanged until it is done, so
 // the last copy of a future that uses any waits for it. Any other can be dropped.
 class Future {
@@ -75,6 +79,10 @@ class Buffer {
     Download(values);
     return values;
   }
+
+  // For data that must be packed, converted or read on its way: no whole copy is needed.
+  void UploadPieces(int64_t bytes, const PieceHandler& fill, int64_t offset_bytes = 0) const;
+  void DownloadPieces(int64_t bytes, const PieceHandler& take, int64_t offset_bytes = 0) const;
 
   // Large transfers outside shared memory are done by the time these return.
   Future UploadAsync(std::span<const std::byte> from, int64_t offset_bytes = 0,

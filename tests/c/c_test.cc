@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <numeric>
+#include <random>
 
 #include "kiln/kiln.h"
 #include "tests/support/daemon.h"
@@ -90,6 +91,29 @@ TEST_F(CApi, StridedCopiesLeaveTheGapsAlone) {
       EXPECT_SUCCESS(kilnGetMatrix(3, 4, size, device, device_ld, back.data(), host_ld));
       EXPECT_EQ(back, owned);
     }
+  }
+}
+
+TEST_F(CApi, LargeStridedCopiesCrossInPieces) {
+  std::mt19937_64 random(Seed());
+  for (int trial = 0; trial < 8; ++trial) {
+    const int rows = trial < 4 ? 1 : 3 + static_cast<int>(random() % 3000);
+    const int columns = 1'200'000 / rows;
+    const int host_ld = rows + (trial & 1) * (1 + static_cast<int>(random() % 2));
+    const int device_ld = rows + (trial & 2);
+    const Floats host = RandomValues<float>(static_cast<size_t>(host_ld) * columns);
+    Floats expected(static_cast<size_t>(device_ld) * columns, 7);
+    Floats back(host.size(), 9);
+    Floats owned = back;
+    float* device = Device(expected);
+    for (size_t column = 0; column < static_cast<size_t>(columns); ++column) {
+      std::copy_n(&host[column * host_ld], rows, &expected[column * device_ld]);
+      std::copy_n(&host[column * host_ld], rows, &owned[column * host_ld]);
+    }
+    EXPECT_SUCCESS(kilnSetMatrix(rows, columns, 4, host.data(), host_ld, device, device_ld));
+    EXPECT_TRUE(Host(device, expected.size()) == expected) << trial;
+    EXPECT_SUCCESS(kilnGetMatrix(rows, columns, 4, device, device_ld, back.data(), host_ld));
+    EXPECT_TRUE(back == owned) << trial;
   }
 }
 

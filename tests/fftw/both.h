@@ -55,15 +55,20 @@ template <typename Real = double, typename Program>
 void ExpectSame(Program program, size_t reals = 2048) {
   ASSERT_NE(DropIn(), nullptr) << dlerror();
   const std::vector<Real> input = RandomValues<Real>(reals);
-  std::vector<Real> expected = RandomValues<Real>(reals, Seed() + 1);
-  std::vector<Real> actual = expected;
+  const std::vector<Real> before = RandomValues<Real>(reals, Seed() + 1);
+  std::vector<Real> expected = before;
   std::vector<Real> given = input;
-  program(Library{DropIn()}, Pointer<Real>{given.data()}, Pointer<Real>{actual.data()});
-  EXPECT_TRUE(given == input);
-  const bool changed = actual != expected;
   program(Library{nullptr}, Pointer<Real>{given.data()}, Pointer<Real>{expected.data()});
-  EXPECT_TRUE(changed);
-  EXPECT_LT(RelativeError(actual, expected), 10 * std::numeric_limits<Real>::epsilon());
+  EXPECT_TRUE(expected != before);
+  for (const char* offload : {"all", "auto"}) {
+    SCOPED_TRACE(offload);
+    setenv("KILN_OFFLOAD", offload, 1);
+    std::vector<Real> actual = before;
+    given = input;
+    program(Library{DropIn()}, Pointer<Real>{given.data()}, Pointer<Real>{actual.data()});
+    EXPECT_TRUE(given == input);
+    EXPECT_LT(RelativeError(actual, expected), 10 * std::numeric_limits<Real>::epsilon());
+  }
 }
 
 inline void RunOnce(Library library, fftw_plan plan) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "kiln/client.h"
 #include "tests/fftw/both.h"
 
 extern "C" {
@@ -32,6 +33,7 @@ TEST(Fftw, BasicInterface) {
     RunOnce(library, CALL(fftw_plan_dft_r2c_3d)(2, 3, 5, in, out + 100, kFlags));
     RunOnce(library, CALL(fftw_plan_dft_c2r_1d)(6, in, out + 200, kFlags));
     RunOnce(library, CALL(fftw_plan_dft)(0, nullptr, in, out + 300, FFTW_FORWARD, kFlags));
+    RunOnce(library, CALL(fftw_plan_dft_c2r_2d)(4, 6, in, out + 400, kFlags));
   });
 }
 
@@ -169,6 +171,40 @@ TEST(Fftw, LegacyFortranInterface) {
   });
 }
 
+TEST(Fftw, LargeStridedArraysAreGatheredInParts) {
+  constexpr int kBatch = 30'001;
+  ExpectSame(
+      [](Library library, Doubles in, Doubles out) {
+        const int n = 6;
+        RunOnce(library, CALL(fftw_plan_many_dft)(1, &n, kBatch, in, nullptr, 2, 13, out, nullptr,
+                                                  1, 7, FFTW_FORWARD, kFlags));
+      },
+      size_t{26} * kBatch);
+}
+
+TEST(Fftw, OnlyTransformsThatGainGoToTheDaemon) {
+  const Library library{DropIn()};
+  const Client client({.address = SharedDaemon().address()});
+  std::vector<double> data(size_t{24} * 30'001 + 1);
+  const auto jobs = [&](const char* offload, int batch, int shift) {
+    setenv("KILN_OFFLOAD", offload, 1);
+    const int64_t before = client.Status().total.jobs_completed;
+    const int n = 6;
+    const Doubles in{data.data()};
+    const Doubles out = in + ptrdiff_t{12} * batch;
+    fftw_plan plan = CALL(fftw_plan_many_dft)(1, &n, batch, in, nullptr, 1, n, out, nullptr, 1, n,
+                                              FFTW_FORWARD, kFlags);
+    CALL(fftw_execute_dft)(plan, in, out + shift);
+    CALL(fftw_destroy_plan)(plan);
+    return client.Status().total.jobs_completed - before;
+  };
+  EXPECT_EQ(jobs("auto", 1, 0), 0);
+  EXPECT_EQ(jobs("all", 1, 0), 1);
+  EXPECT_EQ(jobs("auto", 1, 1), 1) << "FFTW's plan does not take another alignment";
+  EXPECT_EQ(jobs("auto", 30'001, 0), 1);
+  EXPECT_EQ(jobs("none", 30'001, 0), 0);
+}
+
 TEST(Fftw, BadArgumentsGiveNoPlan) {
   const Library library{DropIn()};
   std::array<double, 8> data{};
@@ -197,6 +233,7 @@ TEST(FftwDeathTest, ALostDaemonStopsTheProgramWithAMessage) {
   const auto program = [] {
     Daemon daemon;
     setenv("KILN_ADDRESS", daemon.address().c_str(), 1);
+    setenv("KILN_OFFLOAD", "all", 1);
     setenv("KILN_RECONNECT_SECONDS", "0", 1);
     const Library library{dlopen(ProgramPath("../lib/libkiln_fftw3.so").c_str(), RTLD_NOW)};
     std::array<double, 24> data{};

@@ -77,7 +77,7 @@ def test_the_fftw_manual(tmp_path, preload):
     subprocess.run(["cc", "tone.c", *libraries, "-lm"], cwd=tmp_path, check=True)
     command = ["env", f"LD_PRELOAD={lib}/libkiln_fftw3.so" if preload else "LD_PRELOAD=", "./a.out"]
     printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
-    assert printed.stdout == "bin 3 holds 8.0\n(kiln (batch-1 16))"
+    assert printed.stdout == f"bin 3 holds 8.0\n({'fftw' if preload else 'kiln'} (batch-1 16))"
 
 
 def test_the_command_line_manual(tmp_path):

@@ -141,6 +141,36 @@ TEST_P(Road, MovesAnyNumberOfBytes) {
   }
 }
 
+TEST_P(Road, MovesPiecesThatAreMadeAndTakenOnTheWay) {
+  const auto byte_at = [](int64_t index) { return static_cast<std::byte>(index % 251); };
+  for (const int64_t size : {0, 5, 17'000'001}) {
+    const Buffer buffer = client.Allocate(size + 3);
+    const PieceHandler fill = [&](int64_t begin, std::span<std::byte> piece) {
+      for (std::byte& byte : piece) byte = byte_at(begin++);
+    };
+    buffer.UploadPieces(size, fill, 3);
+    std::vector<std::byte> expected(size + 3);
+    fill(0, std::span(expected).subspan(3));
+    std::vector<std::byte> taken(size + 3);
+    buffer.DownloadPieces(size + 3, [&](int64_t begin, std::span<std::byte> piece) {
+      std::ranges::copy(piece, taken.begin() + begin);
+    });
+    EXPECT_TRUE(taken == expected && buffer.Read<std::byte>() == expected) << size;
+    EXPECT_THROW(buffer.DownloadPieces(size + 3, [](int64_t, auto) { throw std::bad_cast(); }),
+                 std::bad_cast);
+  }
+}
+
+TEST_P(Road, ALargeUpdateLeavesItsGapsAlone) {
+  constexpr int64_t kCount = 1'500'001;
+  const auto x = RandomValues<double>(kCount);
+  std::vector<double> y(2 * kCount, 1);
+  std::vector<double> expected = y;
+  for (int64_t i = 0; i < kCount; ++i) expected[2 * i] += x[i];
+  client.Run(Blas{.routine = Routine::kAxpy, .type = Type::kF64, .n = kCount, .incy = 2}, {x, y});
+  EXPECT_TRUE(y == expected);
+}
+
 TEST_P(Road, KeepsTheOrderOfOperationsOnABuffer) {
   constexpr int kJobs = 3000;
   const Plan axpy = client.CreatePlan(Blas{.routine = Routine::kAxpy, .n = 1});

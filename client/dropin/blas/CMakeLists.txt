@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(kiln_blas_dropin SHARED ${sources})
-target_link_libraries(kiln_blas_dropin PRIVATE kiln kiln_routines ${CMAKE_DL_LIBS})
+target_link_libraries(kiln_blas_dropin PRIVATE kiln kiln_host kiln_routines ${CMAKE_DL_LIBS})
 target_link_options(kiln_blas_dropin PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(kiln_blas_dropin PROPERTIES OUTPUT_NAME kiln_blas CXX_VISIBILITY_PRESET hidden)

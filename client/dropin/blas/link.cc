@@ -175,13 +175,11 @@ bool Link::Reachable() {
 }
 
 void Link::Run(const PackedCall& call, double host_seconds) {
-  if (call.block_bytes() <= kSmallBytes) {
-    std::vector<std::byte> block(call.block_bytes());
-    return call.Run(client_, block);
-  }
-  SharedArray<std::byte> block = TakeBlock(call.block_bytes());
+  const bool shared = call.block_bytes() > kSmallBytes;
+  std::vector<std::byte> small(shared ? 0 : call.block_bytes());
+  SharedArray<std::byte> block = shared ? TakeBlock(call.block_bytes()) : SharedArray<std::byte>();
   const Clock::time_point start = Clock::now();
-  call.Run(client_, block.span());
+  call.Run(client_, shared ? block.span() : std::span(small));
   const std::chrono::duration<double> taken = Clock::now() - start;
   KeepBlock(std::move(block));
   if (host_seconds == 0) return;

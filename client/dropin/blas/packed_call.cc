@@ -1,11 +1,10 @@
 #include "client/dropin/blas/packed_call.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
-#include <cstring>
-#include <future>
-#include <thread>
+
+#include "client/host/memory.h"
+#include "client/host/threads.h"
 
 namespace kiln::dropin {
 namespace {
@@ -14,14 +13,8 @@ using Form = BlasArray::Form;
 using Use = BlasArray::Use;
 
 constexpr size_t kAlignment = 256;
-// One thread copies about a sixth of what the memory can, and takes as long to start as to copy
-// a few hundred KiB.
-constexpr int64_t kBytesPerThread = int64_t{2} << 20;
-constexpr int64_t kMaxThreads = 12;
-constexpr int64_t kCopiedPieceBytes = int64_t{256} << 10;
-// Each of these is a request to the daemon.
-constexpr int64_t kStreamedPieceBytes = int64_t{4} << 20;
-constexpr int64_t kStreamingBytes = kMaxThreads * kStreamedPieceBytes;
+// From here on, overlapping the packing with the transfers is worth the requests that it takes.
+constexpr size_t kStreamingBytes = size_t{32} << 20;
 
 Lines LinesOf(const BlasArray& array, Order order) {
   if (array.form == Form::kPacked) return {1, array.rows * (array.rows + 1) / 2, 0};
@@ -43,22 +36,20 @@ PackedCall::PackedCall(const routines::Arguments& arguments) : blas_(arguments.b
   for (const BlasArray& array : signature.arrays) {
     const bool weightless = array.weight && options_.scalars[*array.weight] == 0.0;
     Part part{
-        .array = static_cast<std::byte*>(arguments.arrays.at(parts_.size())),
         .element_bytes = SizeOf(array.form == Form::kResult ? blas_.result_type.value_or(blas_.type)
                                                             : blas_.type),
         .triangle = array.form == Form::kTriangle,
         .read = !empty && array.use != Use::kWrite && !weightless,
         .written = !empty && array.use != Use::kRead};
-    if (part.read || part.written) part.lines = LinesOf(array, blas_.order);
-    parts_.push_back(part);
-  }
-  streams_ = moved_bytes() > 2 * kStreamingBytes;
-  block_bytes_ = streams_ ? kStreamingBytes : 0;
-  for (Part& part : parts_) {
-    if (streams_ && !(part.read && part.written)) continue;
+    const Lines lines = part.read || part.written ? LinesOf(array, blas_.order) : Lines{};
+    part.array = {static_cast<std::byte*>(arguments.arrays.at(parts_.size())), lines.count,
+                  lines.length * part.element_bytes, lines.pitch * part.element_bytes};
     part.offset = block_bytes_;
     block_bytes_ += (part.bytes() + kAlignment - 1) / kAlignment * kAlignment;
+    parts_.push_back(part);
   }
+  streams_ = block_bytes_ > kStreamingBytes;
+  if (streams_) block_bytes_ = 0;
   blas_.lda = blas_.ldb = blas_.ldc = std::nullopt;
   blas_.incx = std::clamp<int64_t>(blas_.incx, -1, 1);
   blas_.incy = std::clamp<int64_t>(blas_.incy, -1, 1);
@@ -70,90 +61,73 @@ size_t PackedCall::moved_bytes() const {
   return bytes;
 }
 
-void PackedCall::Copy(const Piece& piece, bool back) const {
-  const Part& part = parts_[piece.part];
+void PackedCall::Copy(const Part& part, int64_t begin, std::span<std::byte> piece,
+                      bool back) const {
+  const auto copy = [&](int64_t first, int64_t last) {
+    const auto stretch = piece.subspan(first - begin, last - first);
+    back ? part.array.Unpack(first, stretch) : part.array.Pack(first, stretch);
+  };
+  const int64_t end = begin + std::ssize(piece);
+  if (!part.triangle) return copy(begin, end);
   const bool ends_at_diagonal =
       (blas_.uplo == Triangle::kLower) == (blas_.order == Order::kRowMajor);
-  const int64_t size = part.element_bytes;
-  const int64_t length = part.lines.length;
-  const int64_t begin = piece.begin / size;
-  const int64_t end = begin + std::ssize(piece.bytes) / size;
+  const int64_t length = part.array.length;
   for (int64_t line = begin / length; line * length < end; ++line) {
-    const int64_t start = line * length;
-    const int64_t first = std::max(part.triangle && !ends_at_diagonal ? line : 0, begin - start);
+    const int64_t diagonal = line * (length + part.element_bytes);
+    const int64_t first = std::max(ends_at_diagonal ? line * length : diagonal, begin);
     const int64_t last =
-        std::min(part.triangle && ends_at_diagonal ? line + 1 : length, end - start);
-    if (first >= last) continue;
-    std::byte* own = part.array + (line * part.lines.pitch + first) * size;
-    std::byte* dense = piece.bytes.data() + (start + first - begin) * size;
-    std::memcpy(back ? own : dense, back ? dense : own, (last - first) * size);
+        std::min(ends_at_diagonal ? diagonal + part.element_bytes : (line + 1) * length, end);
+    if (first < last) copy(first, last);
   }
 }
 
-void PackedCall::ForEachPiece(Filter wanted, std::span<std::byte> block,
-                              const std::function<void(const Piece&)>& work) const {
-  const int64_t step = streams_ ? kStreamedPieceBytes : kCopiedPieceBytes;
-  std::vector<std::pair<size_t, int64_t>> starts;
-  int64_t bytes = 0;
-  for (size_t part = 0; part < parts_.size(); ++part) {
-    if (!wanted(parts_[part])) continue;
-    bytes += parts_[part].bytes();
-    for (int64_t at = 0; at < parts_[part].bytes(); at += step) starts.emplace_back(part, at);
-  }
-  std::atomic<size_t> next = 0;
-  const auto take_pieces = [&](int64_t thread) {
-    for (size_t index = next++; index < starts.size(); index = next++) {
-      const auto [number, begin] = starts[index];
-      const Part& part = parts_[number];
-      const size_t place = part.offset ? *part.offset + begin : thread * step;
-      work({number, begin, block.subspan(place, std::min(step, part.bytes() - begin))});
-    }
-  };
-  static const int64_t cores = std::thread::hardware_concurrency();
-  const int64_t threads = std::min({bytes / kBytesPerThread, cores, kMaxThreads});
-  std::vector<std::future<void>> helpers;
-  // With the default policy, a thread that cannot start leaves its share to the others.
-  for (int64_t thread = 1; thread < threads; ++thread) {
-    helpers.push_back(std::async(take_pieces, thread));
-  }
-  take_pieces(0);
-  for (std::future<void>& helper : helpers) helper.get();
+void PackedCall::CopyWhole(const Part& part, std::byte* dense, bool back) const {
+  if (part.bytes() == 0) return;
+  host::Split(part.bytes(), part.bytes(), [&](int64_t begin, int64_t end) {
+    Copy(part, begin, {dense + begin, dense + end}, back);
+  });
 }
 
-// While some threads pack, the pieces of others cross the bus.
-void PackedCall::RunThroughBuffers(const Client& client, std::span<std::byte> block) const {
+void PackedCall::RunThroughBuffers(const Client& client) const {
   std::vector<ArrayRef> operands;
   operands.reserve(parts_.size());
   for (const Part& part : parts_) {
     operands.emplace_back(part.bytes() > 0 ? client.Allocate(part.bytes()) : Buffer());
+    if (!part.read || part.bytes() == 0) continue;
+    operands.back().buffer.UploadPieces(
+        part.bytes(), [&](int64_t begin, auto piece) { Copy(part, begin, piece, /*back=*/false); });
   }
-  ForEachPiece([](const Part& part) { return part.read; }, block,
-               [&](const Piece& piece) {
-                 Copy(piece, /*back=*/false);
-                 operands[piece.part].buffer.Upload(piece.bytes, piece.begin);
-               });
   client.Run(blas_, operands, options_);
-  ForEachPiece([](const Part& part) { return part.written; }, block,
-               [&](const Piece& piece) {
-                 operands[piece.part].buffer.Download(piece.bytes, piece.begin);
-                 if (!parts_[piece.part].offset) Copy(piece, /*back=*/true);
-               });
+  std::vector<std::unique_ptr<std::byte[]>> held_back(parts_.size());
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const Part& part = parts_[i];
+    if (!part.written || part.bytes() == 0) continue;
+    if (part.read) {
+      held_back[i] = host::MakeScratch<std::byte>(part.bytes());
+      operands[i].buffer.Download(std::span(held_back[i].get(), part.bytes()));
+    } else {
+      operands[i].buffer.DownloadPieces(part.bytes(), [&](int64_t begin, auto piece) {
+        Copy(part, begin, piece, /*back=*/true);
+      });
+    }
+  }
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (held_back[i]) CopyWhole(parts_[i], held_back[i].get(), /*back=*/true);
+  }
 }
 
 void PackedCall::Run(const Client& client, std::span<std::byte> block) const {
-  if (streams_) {
-    RunThroughBuffers(client, block);
-  } else {
-    std::vector<ArrayRef> operands;
-    operands.reserve(parts_.size());
-    for (const Part& part : parts_)
-      operands.emplace_back(block.subspan(*part.offset, part.bytes()));
-    ForEachPiece([](const Part& part) { return part.read; }, block,
-                 [&](const Piece& piece) { Copy(piece, /*back=*/false); });
-    client.Run(blas_, operands, options_);
+  if (streams_) return RunThroughBuffers(client);
+  std::vector<ArrayRef> operands;
+  operands.reserve(parts_.size());
+  for (const Part& part : parts_) {
+    operands.emplace_back(block.subspan(part.offset, part.bytes()));
+    if (part.read) CopyWhole(part, block.data() + part.offset, /*back=*/false);
   }
-  ForEachPiece([](const Part& part) { return part.written && part.offset; }, block,
-               [&](const Piece& piece) { Copy(piece, /*back=*/true); });
+  client.Run(blas_, operands, options_);
+  for (const Part& part : parts_) {
+    if (part.written) CopyWhole(part, block.data() + part.offset, /*back=*/true);
+  }
 }
 
 }  // namespace kiln::dropin

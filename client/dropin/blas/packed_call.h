@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "client/host/lines.h"
 #include "client/routines/arguments.h"
 #include "kernels/signature/signature.h"
 #include "kiln/client.h"
@@ -31,34 +30,26 @@ class PackedCall {
 
  private:
   struct Part {
-    std::byte* array = nullptr;
-    // In the block, if it is there whole.
-    std::optional<size_t> offset;
+    host::LinedArray array;
+    // In the block.
+    size_t offset = 0;
     int64_t element_bytes = 0;
-    Lines lines;
     bool triangle = false;
     bool read = false;
     bool written = false;
 
-    int64_t bytes() const { return lines.count * lines.length * element_bytes; }
+    int64_t bytes() const { return array.dense_bytes(); }
   };
-  // Bytes of a part's dense form, and where in the block they lie.
-  struct Piece {
-    size_t part;
-    int64_t begin;
-    std::span<std::byte> bytes;
-  };
-  using Filter = bool (*)(const Part&);
 
-  void ForEachPiece(Filter wanted, std::span<std::byte> block,
-                    const std::function<void(const Piece&)>& work) const;
-  void Copy(const Piece& piece, bool back) const;
-  void RunThroughBuffers(const Client& client, std::span<std::byte> block) const;
+  // `piece` stands for the part's dense form from byte `begin` on.
+  void Copy(const Part& part, int64_t begin, std::span<std::byte> piece, bool back) const;
+  void CopyWhole(const Part& part, std::byte* dense, bool back) const;
+  void RunThroughBuffers(const Client& client) const;
 
   Blas blas_;
   JobOptions options_;
   std::vector<Part> parts_;
-  // Large operands pass through the start of the block in pieces.
+  // Large operands cross in pieces, and need no block.
   bool streams_ = false;
   size_t block_bytes_ = 0;
 };

@@ -1,26 +1,15 @@
 #include "client/dropin/blas/serve.h"
 
-#include <cstdlib>
 #include <string>
 
 #include "client/dropin/blas/faults.h"
+#include "client/dropin/offload.h"
 
 namespace kiln::dropin {
 namespace {
 
-enum class Mode : uint8_t { kAuto, kAll, kNone };
-
 // No job is quicker than the host is with this much.
 constexpr double kLeastFlops = 2e7;
-
-Mode ReadMode() {
-  const char* setting = std::getenv("KILN_OFFLOAD");
-  const std::string text = setting == nullptr ? "" : setting;
-  if (text.empty() || text == "auto") return Mode::kAuto;
-  if (text == "all") return Mode::kAll;
-  if (text == "none") return Mode::kNone;
-  Stop("KILN_OFFLOAD must be auto, all or none, not '" + text + "'");
-}
 
 // Of a routine of level 3.
 double Flops(const Blas& blas) {
@@ -37,8 +26,8 @@ double Flops(const Blas& blas) {
 }
 
 // `optional`: only if that is quicker.
-bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional,
-             HostStopwatch& stopwatch) {
+bool GiveToDaemon(const routines::Arguments& arguments, Symbol& symbol, bool optional,
+                  HostStopwatch& stopwatch) {
   if (const int position = FirstFault(arguments.blas, symbol); position != 0) {
     if (optional) return false;
     ReportFault(symbol, position);
@@ -71,16 +60,16 @@ bool Offload(const routines::Arguments& arguments, Symbol& symbol, bool optional
 
 bool Serve(const routines::Arguments& arguments, Symbol& symbol,
            HostStopwatch& stopwatch) noexcept {
-  static const Mode mode = ReadMode();
-  const bool optional = mode != Mode::kAll && symbol.Next() != nullptr;
-  // Below level 3, the host is done before the operands could be copied.
-  if (optional && (mode == Mode::kNone || LevelOf(arguments.blas.routine) < 3)) {
-    symbol.PassAll();
-    return false;
-  }
-  if (optional && Flops(arguments.blas) < kLeastFlops) return false;
   try {
-    return Offload(arguments, symbol, optional, stopwatch);
+    static const Offload mode = ReadOffload();
+    const bool optional = mode != Offload::kAll && symbol.Next() != nullptr;
+    // Below level 3, the host is done before the operands could be copied.
+    if (optional && (mode == Offload::kNone || LevelOf(arguments.blas.routine) < 3)) {
+      symbol.PassAll();
+      return false;
+    }
+    if (optional && Flops(arguments.blas) < kLeastFlops) return false;
+    return GiveToDaemon(arguments, symbol, optional, stopwatch);
   } catch (const std::exception& error) {
     Stop(error.what());
   }

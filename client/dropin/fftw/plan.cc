@@ -9,10 +9,19 @@
 #include <map>
 #include <numeric>
 
+#include "client/dropin/offload.h"
+#include "client/host/memory.h"
 #include "kiln/client.h"
 
 namespace kiln::fftw {
 namespace {
+
+// What a job costs with a local daemon, and what FFTW reaches on one core. Only the ratios matter.
+constexpr double kJobSeconds = 25e-6;
+constexpr double kJobBytesPerSecond = 6e9;
+constexpr double kHostFlopsPerSecond = 4e9;
+// Beyond this, copies use several threads, and FFTW's arrays leave the cache.
+constexpr size_t kMostHostBytes = size_t{4} << 20;
 
 // Never destroyed, since programs transform in their own destructors too.
 const Client& Daemon() {
@@ -116,7 +125,22 @@ Plan<Real>::Plan(const Geometry& geometry, Parts<Real> input, Parts<Real> output
     AddPass(shape, axes,
             {.transform = forward ? Transform::kRealToComplex : Transform::kComplexToReal});
   }
-  Bake();
+  KeepOnHostIfQuicker(geometry);
+  if (!on_host_) Bake();
+}
+
+template <typename Real>
+void Plan<Real>::KeepOnHostIfQuicker(const Geometry& geometry) {
+  const dropin::Offload mode = dropin::ReadOffload();
+  const bool optional = mode == dropin::Offload::kAuto;
+  const size_t bytes = (input_.reals() + output_.reals()) * sizeof(Real);
+  if (mode == dropin::Offload::kAll || (optional && bytes > kMostHostBytes)) return;
+  auto plan = HostPlan<Real>::Create(geometry, input_array_, output_array_,
+                                     input_.IsDense(input_array_) ? input_.reals() : 0);
+  const double job_seconds = kJobSeconds + static_cast<double>(bytes) / kJobBytesPerSecond;
+  if (!plan || (optional && plan->flops() / kHostFlopsPerSecond > job_seconds)) return;
+  flops_ = plan->flops();
+  on_host_ = std::move(plan);
 }
 
 template <typename Real>
@@ -181,7 +205,7 @@ void Plan<Real>::Bake() {
 
 template <typename Real>
 void Plan<Real>::Execute(Parts<Real> input, Parts<Real> output) const {
-  if (passes_.empty()) return;
+  if (passes_.empty() || (on_host_ && on_host_->Execute(input, output))) return;
   OrStop([&] {
     if (IsPaddedInPlace(input, output)) {
       const std::span<Real> array(input.real, std::max(input_.reals(), output_.reals()));
@@ -192,14 +216,14 @@ void Plan<Real>::Execute(Parts<Real> input, Parts<Real> output) const {
     std::unique_ptr<Real[]> gathered;
     std::unique_ptr<Real[]> unscattered;
     if (!output_.IsDense(output)) {
-      unscattered = std::make_unique_for_overwrite<Real[]>(to.size());
+      unscattered = host::MakeScratch<Real>(to.size());
       to = {unscattered.get(), to.size()};
     }
     const bool overlap =
         from.data() < to.data() + to.size() && to.data() < from.data() + from.size();
     const bool in_place = from.data() == to.data() && KeepsType(passes_.front().fft);
     if (!input_.IsDense(input) || (overlap && !in_place)) {
-      gathered = std::make_unique_for_overwrite<Real[]>(from.size());
+      gathered = host::MakeScratch<Real>(from.size());
       from = {gathered.get(), from.size()};
       input_.Gather(input, from.data());
     }
@@ -229,7 +253,7 @@ void Plan<Real>::Run(const Pass& pass, std::span<const Real> input, std::span<Re
 
 template <typename Real>
 std::string Plan<Real>::Text() const {
-  std::string text = "(kiln";
+  std::string text = on_host_ ? "(fftw" : "(kiln";
   for (const Pass& pass : passes_) {
     text += " (batch-" + std::to_string(pass.batch);
     for (const int axis : pass.fft.axes) text += " " + std::to_string(pass.fft.shape[axis]);

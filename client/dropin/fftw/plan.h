@@ -1,12 +1,14 @@
 // What an fftw_plan points to.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "client/dropin/fftw/geometry.h"
+#include "client/dropin/fftw/host_plan.h"
 #include "client/dropin/fftw/side.h"
 #include "kiln/fft.h"
 
@@ -43,6 +45,7 @@ class Plan {
                      const std::vector<int>& kinds);
   // Whether these are one array with the padded rows that the daemon transforms in place.
   bool IsPaddedInPlace(Parts<Real> input, Parts<Real> output) const;
+  void KeepOnHostIfQuicker(const Geometry& geometry);
   void Bake();
   static void Run(const Pass& pass, std::span<const Real> input, std::span<Real> output);
 
@@ -51,6 +54,8 @@ class Plan {
   Parts<Real> input_array_;
   Parts<Real> output_array_;
   std::vector<Pass> passes_;
+  // If it is set, the passes serve only arrays that it cannot take.
+  std::shared_ptr<const HostPlan<Real>> on_host_;
   double flops_ = 0;
 };
 

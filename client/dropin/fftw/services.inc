@@ -16,7 +16,7 @@ void* C_NAME(alloc_complex)(size_t n) {
 }
 void C_NAME(free)(void* memory) { std::free(memory); }
 int C_NAME(alignment_of)(Real* array) {
-  return static_cast<int>(reinterpret_cast<uintptr_t>(array) % 16);
+  return static_cast<int>(reinterpret_cast<uintptr_t>(array) % kAlignment);
 }
 
 Handle C_NAME(copy_plan)(Handle plan) { return plan == nullptr ? nullptr : new Plan<Real>(*plan); }

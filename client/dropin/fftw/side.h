@@ -7,7 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "client/host/lines.h"
+#include "client/host/threads.h"
+
 namespace kiln::fftw {
+
+// Of what FFTW calls aligned arrays, in bytes.
+inline constexpr uintptr_t kAlignment = 16;
 
 template <typename Real>
 struct Parts {
@@ -46,14 +52,12 @@ class Side {
 
   template <typename Real>
   void Gather(Parts<Real> array, Real* dense) const {
-    ForEachRun(array, dense,
-               [](Real* own, Real* packed, int64_t n) { std::copy_n(own, n, packed); });
+    Copy(array, dense, /*back=*/false);
   }
 
   template <typename Real>
   void Scatter(Real* dense, Parts<Real> array) const {
-    ForEachRun(array, dense,
-               [](Real* own, Real* packed, int64_t n) { std::copy_n(packed, n, own); });
+    Copy(array, dense, /*back=*/true);
   }
 
  private:
@@ -68,25 +72,41 @@ class Side {
            (parts_ == 1 || array.imaginary == array.real + 1);
   }
 
-  // Visits the runs of reals that lie together both in the array and in its dense form.
-  template <typename Real, typename Visit>
-  void ForEachRun(Parts<Real> array, Real* dense, Visit visit) const {
-    const auto [length, step] = axes_.back();
-    for (int64_t row = 0; row * length < count_; ++row, dense += length * parts_) {
-      int64_t offset = 0;
-      int64_t rest = row;
-      for (size_t axis = axes_.size() - 1; axis-- > 0; rest /= axes_[axis].extent) {
-        offset += rest % axes_[axis].extent * axes_[axis].stride;
-      }
-      if (HasDenseRows(array)) {
-        visit(array.real + offset, dense, length * parts_);
-        continue;
-      }
-      for (int64_t i = 0; i < length; ++i, offset += step) {
-        visit(array.real + offset, dense + i * parts_, 1);
-        if (parts_ == 2) visit(array.imaginary + offset, dense + 2 * i + 1, 1);
-      }
+  // Where an element of the dense form lies in the array.
+  int64_t OffsetOf(int64_t element) const {
+    int64_t offset = 0;
+    for (size_t axis = axes_.size(); axis-- > 0; element /= axes_[axis].extent) {
+      offset += element % axes_[axis].extent * axes_[axis].stride;
     }
+    return offset;
+  }
+
+  // Copies `count` neighbours on the fastest axis.
+  template <typename Real>
+  void CopyRow(Parts<Real> array, int64_t offset, Real* dense, int64_t count, bool back) const {
+    constexpr int64_t kReal = sizeof(Real);
+    const auto copy = [&](Real* own, Real* packed, int64_t lines, int64_t reals) {
+      std::pair to(reinterpret_cast<std::byte*>(packed), parts_ * kReal);
+      std::pair from(reinterpret_cast<std::byte*>(own + offset), axes_.back().stride * kReal);
+      if (back) std::swap(to, from);
+      host::CopyLines(to.first, to.second, from.first, from.second, lines, reals * kReal);
+    };
+    if (HasDenseRows(array)) return copy(array.real, dense, 1, count * parts_);
+    if (parts_ == 1 || array.imaginary == array.real + 1)
+      return copy(array.real, dense, count, parts_);
+    copy(array.real, dense, count, 1);
+    copy(array.imaginary, dense + 1, count, 1);
+  }
+
+  template <typename Real>
+  void Copy(Parts<Real> array, Real* dense, bool back) const {
+    const int64_t length = axes_.back().extent;
+    host::Split(count_, reals() * sizeof(Real), [&](int64_t element, int64_t end) {
+      for (int64_t count = 0; element < end; element += count) {
+        count = std::min(length - element % length, end - element);
+        CopyRow(array, OffsetOf(element), dense + element * parts_, count, back);
+      }
+    });
   }
 
   int64_t parts_;

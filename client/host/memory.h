@@ -1,0 +1,20 @@
+// Memory for large arrays. Faults on small pages would cost more than the job.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace kiln::host {
+
+// For memory that has not been touched yet.
+void AdviseHugePages(void* start, size_t bytes);
+
+// Not initialized.
+template <typename T>
+std::unique_ptr<T[]> MakeScratch(size_t count) {
+  auto memory = std::make_unique_for_overwrite<T[]>(count);
+  AdviseHugePages(memory.get(), count * sizeof(T));
+  return memory;
+}
+
+}  // namespace kiln::host
