@@ -16,12 +16,14 @@
 namespace kiln::fftw {
 namespace {
 
-// What a job costs with a local daemon, and what FFTW reaches on one core. Only the ratios matter.
+// What a job costs with a local daemon, and what FFTW reaches on one core.
 constexpr double kJobSeconds = 25e-6;
 constexpr double kJobBytesPerSecond = 6e9;
 constexpr double kHostFlopsPerSecond = 4e9;
-// Beyond this, copies use several threads, and FFTW's arrays leave the cache.
+// Beyond this a job's copies use several threads.
 constexpr size_t kMostHostBytes = size_t{4} << 20;
+// A plan that was not measured can be ten times slower once one transform leaves the cache.
+constexpr size_t kMostHostItemBytes = size_t{256} << 10;
 
 // Never destroyed, since programs transform in their own destructors too.
 const Client& Daemon() {
@@ -134,7 +136,10 @@ void Plan<Real>::KeepOnHostIfQuicker(const Geometry& geometry) {
   const dropin::Offload mode = dropin::ReadOffload();
   const bool optional = mode == dropin::Offload::kAuto;
   const size_t bytes = (input_.reals() + output_.reals()) * sizeof(Real);
-  if (mode == dropin::Offload::kAll || (optional && bytes > kMostHostBytes)) return;
+  size_t item_bytes = bytes;
+  for (const Dim& loop : geometry.looped) item_bytes /= loop.n;
+  const bool large = bytes > kMostHostBytes || item_bytes > kMostHostItemBytes;
+  if (mode == dropin::Offload::kAll || (optional && large)) return;
   auto plan = HostPlan<Real>::Create(geometry, input_array_, output_array_,
                                      input_.IsDense(input_array_) ? input_.reals() : 0);
   const double job_seconds = kJobSeconds + static_cast<double>(bytes) / kJobBytesPerSecond;
