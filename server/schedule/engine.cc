@@ -85,6 +85,10 @@ std::shared_ptr<Session> Engine::OpenTransientSession(const std::string& tenant)
   return MakeSession(state_->facilities, state_->TenantNamed(tenant), {});
 }
 
+std::shared_ptr<const void> Engine::Pin(const HostMemory& memory) const {
+  return state_->facilities.Pin(memory);
+}
+
 DaemonStatus Engine::Stats() const {
   const Facilities& facilities = state_->facilities;
   DaemonStatus stats{.kernels_compiled = facilities.store.compiled(),

@@ -33,6 +33,8 @@ class Engine {
   absl::StatusOr<std::shared_ptr<Session>> OpenSession(const std::string& tenant);
   // For calls that bring all their data. It is cheap, and not counted as a session.
   std::shared_ptr<Session> OpenTransientSession(const std::string& tenant);
+  // As Session::Pin, for memory of the daemon's own.
+  std::shared_ptr<const void> Pin(const HostMemory& memory) const;
 
   // With the tenants that have a session, and a bounded number of recent ones. The caller fills in
   // the fields about itself and the process.

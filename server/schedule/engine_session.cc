@@ -20,8 +20,7 @@ constexpr size_t kMaxBuffers = 65536;
 struct PinnedMemory {
   std::shared_ptr<Tenant> tenant;
   Quota::Lease lease;
-  std::shared_ptr<const void> owner;
-  std::vector<std::shared_ptr<const void>> pins;
+  std::shared_ptr<const void> pin;
 };
 
 class EngineSession : public Session {
@@ -111,13 +110,11 @@ class EngineSession : public Session {
   }
 
   absl::StatusOr<std::shared_ptr<const void>> Pin(HostMemory memory) override {
-    auto pinned = std::make_shared<PinnedMemory>(
-        PinnedMemory{.tenant = timeline_->shared_tenant(), .owner = memory.owner});
+    auto pinned =
+        std::make_shared<PinnedMemory>(PinnedMemory{.tenant = timeline_->shared_tenant()});
     KILN_ASSIGN_OR_RETURN(pinned->lease,
                           pinned->tenant->pinned_bytes.Take(std::ssize(memory.bytes)));
-    for (const auto& device : facilities_.devices) {
-      pinned->pins.push_back(device->Pin(memory.bytes, memory.owner));
-    }
+    pinned->pin = facilities_.Pin(memory);
     return pinned;
   }
 

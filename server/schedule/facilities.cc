@@ -52,6 +52,12 @@ absl::Status Facilities::Health() const {
   return lost_ ? absl::UnavailableError("device: it is lost") : absl::OkStatus();
 }
 
+std::shared_ptr<const void> Facilities::Pin(const HostMemory& memory) const {
+  auto held = std::make_shared<std::vector<std::shared_ptr<const void>>>(1, memory.owner);
+  for (const auto& device : devices) held->push_back(device->Pin(memory.bytes, memory.owner));
+  return held;
+}
+
 absl::StatusOr<int> Facilities::ChooseDevice(std::optional<int> wanted) const {
   if (!wanted) {
     const auto load = [](const auto& station) { return station->load.load(); };

@@ -27,6 +27,8 @@ class Facilities {
   absl::Status Health() const;
   // `wanted` if it names a device, or else the least busy one.
   absl::StatusOr<int> ChooseDevice(std::optional<int> wanted) const;
+  // For every device. It lasts, and holds the memory's owner, until the result is let go.
+  std::shared_ptr<const void> Pin(const HostMemory& memory) const;
 
   const EngineOptions options;
   runtime::KernelStore store;

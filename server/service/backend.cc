@@ -12,6 +12,7 @@ namespace {
 
 constexpr char kDrainingMark[] = "kiln.draining";
 // Twice this stays well under the kernel's default limit on a process's mappings.
+constexpr int64_t kMaxPooledBytes = int64_t{1} << 30;
 constexpr int64_t kMaxSharedRegions = 8192;
 
 }  // namespace
@@ -32,6 +33,8 @@ Backend::Backend(const Options& options, std::unique_ptr<auth::Authenticator> au
       streams("streams", options.streams),
       shared_regions("shared regions", kMaxSharedRegions),
       inline_bytes("inline bytes", options.inline_bytes),
+      blocks(std::min(options.inline_bytes / 4, kMaxPooledBytes),
+             std::bind_front(&schedule::Engine::Pin, engine.get())),
       engine_(std::move(engine)) {}
 
 absl::StatusOr<std::shared_ptr<Workspace>> Backend::OpenSession(const std::string& tenant) {

@@ -13,6 +13,7 @@
 #include "server/auth/authenticator.h"
 #include "server/auth/rate_limiter.h"
 #include "server/schedule/engine.h"
+#include "server/service/block_pool.h"
 #include "server/service/ledger.h"
 #include "server/service/options.h"
 
@@ -45,6 +46,7 @@ class Backend {
   Ledger streams;
   Ledger shared_regions;
   Ledger inline_bytes;
+  BlockPool blocks;
   std::atomic<Health> health = Health::kStarting;
   // Requests that are accepted and not yet answered. Count one before looking at `health`.
   alignas(64) std::atomic<int64_t> unanswered = 0;

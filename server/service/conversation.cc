@@ -43,8 +43,7 @@ absl::StatusOr<std::unique_ptr<Conversation>> Conversation::Open(
 Conversation::Conversation(Backend& backend, std::shared_ptr<Principal> principal, Peer& peer)
     : backend_(backend),
       principal_(std::move(principal)),
-      outbox_(std::make_shared<Outbox>(backend, peer)),
-      allocator_(backend) {
+      outbox_(std::make_shared<Outbox>(backend, peer)) {
   const std::string& tenant = principal_->identity().tenant;
   workspace_ =
       std::make_shared<Workspace>(backend, tenant, backend.engine().OpenTransientSession(tenant));
@@ -109,7 +108,7 @@ absl::Status Conversation::Begin(v1::Request& request, const wire::Payload& data
 }
 
 absl::Status Conversation::BeginOperation(v1::Request& request, const wire::Payload& data) {
-  KILN_ASSIGN_OR_RETURN(InlineData memory, allocator_.Allocate(request, *workspace_));
+  KILN_ASSIGN_OR_RETURN(InlineData memory, AllocateInline(backend_, workspace_->tenant(), request));
   if (!memory.input.Write(data)) return TooMuchData();
   if (memory.input.missing() > 0) {
     partial_ = Partial{std::move(request), std::move(memory)};

@@ -71,7 +71,6 @@ class Conversation {
   Ledger::Claim claim_;
   Attach attach_;
   std::shared_ptr<Workspace> workspace_;
-  InlineAllocator allocator_;
   std::optional<Partial> partial_;
   // The last request was refused, so the rest of its data is dropped.
   bool discarding_ = false;

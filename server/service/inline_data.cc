@@ -1,5 +1,7 @@
 #include "server/service/inline_data.h"
 
+#include <algorithm>
+
 #include "kernels/core/limits.h"
 #include "kernels/core/status.h"
 #include "kernels/core/types.h"
@@ -12,15 +14,15 @@ using schedule::HostMemory;
 
 constexpr int64_t kRegionAlignment = 256;
 constexpr int64_t kLargestRegion = kMaxElements * 16;
-// From here on memory is mapped, and so costs nothing until its data arrives.
-constexpr int64_t kMappedBytes = int64_t{256} << 10;
-constexpr int64_t kBlockBytes = wire::kChunkBytes;
-constexpr int kMaxBlocks = 8;
+// Less than this fits the lane, which copies it anyway.
+constexpr int64_t kPooledBytes = int64_t{256} << 10;
 
 struct Storage {
   Ledger::Claim claim;
-  local::Mapping mapping;
   std::vector<std::byte> heap;
+  HostMemory block;
+  // It costs nothing until its data arrives.
+  local::Mapping mapping;
 };
 
 absl::Status CheckSize(std::string_view field, int64_t bytes) {
@@ -28,46 +30,35 @@ absl::Status CheckSize(std::string_view field, int64_t bytes) {
   return Invalid(field, "{} is not a possible size", bytes);
 }
 
-}  // namespace
+struct Allocation {
+  HostMemory memory;
+  // Else it holds the tenant's earlier data.
+  bool zeroed = true;
+};
 
-absl::StatusOr<HostMemory> InlineAllocator::Zeros(int64_t bytes, const Workspace& workspace) {
+absl::StatusOr<Allocation> AllocateBytes(Backend& backend, const std::string& tenant,
+                                         int64_t bytes) {
   auto storage = std::make_shared<Storage>();
-  KILN_ASSIGN_OR_RETURN(storage->claim, backend_.inline_bytes.Take(workspace.tenant(), bytes));
-  if (bytes < kMappedBytes) {
+  KILN_ASSIGN_OR_RETURN(storage->claim, backend.inline_bytes.Take(tenant, bytes));
+  if (bytes < kPooledBytes) {
     storage->heap.resize(bytes);
-    return HostMemory{storage->heap, std::move(storage)};
+    return Allocation{{storage->heap, storage}};
+  }
+  if (auto block = backend.blocks.Take(bytes, tenant)) {
+    storage->block = *std::move(block);
+    return Allocation{{storage->block.bytes, storage}, false};
   }
   storage->mapping = local::Mapping::Private(bytes);
   if (!storage->mapping) {
     return absl::ResourceExhaustedError(fmt::format("inline bytes: cannot allocate {}", bytes));
   }
-  return HostMemory{storage->mapping.bytes(), std::move(storage)};
+  return Allocation{{storage->mapping.bytes(), storage}};
 }
 
-absl::StatusOr<HostMemory> InlineAllocator::ForTransfer(int64_t bytes, Workspace& workspace) {
-  if (bytes < kMappedBytes || bytes > kBlockBytes) return Zeros(bytes, workspace);
-  if (!pool_) pool_ = std::make_shared<Pool>();
-  HostMemory block;
-  if (const std::lock_guard lock(pool_->mutex); !pool_->idle.empty()) {
-    block = std::move(pool_->idle.back());
-    pool_->idle.pop_back();
-  }
-  if (!block.owner) {
-    if (pool_->blocks == kMaxBlocks) return Zeros(bytes, workspace);
-    KILN_ASSIGN_OR_RETURN(block, Zeros(kBlockBytes, workspace));
-    // Past the tenant's quota the block is only slower.
-    if (auto pinned = workspace.session().Pin(block); pinned.ok()) block.owner = *std::move(pinned);
-    ++pool_->blocks;
-  }
-  return HostMemory{block.bytes.first(bytes),
-                    {block.bytes.data(), [pool = pool_, block](const void*) {
-                       const std::lock_guard lock(pool->mutex);
-                       pool->idle.push_back(block);
-                     }}};
-}
+}  // namespace
 
-absl::StatusOr<InlineData> InlineAllocator::Allocate(const v1::Request& request,
-                                                     Workspace& workspace) {
+absl::StatusOr<InlineData> AllocateInline(Backend& backend, const std::string& tenant,
+                                          const v1::Request& request) {
   InlineData data;
   const auto add = [&](const HostMemory& region, bool input, bool output) {
     data.regions.push_back(region);
@@ -80,8 +71,8 @@ absl::StatusOr<InlineData> InlineAllocator::Allocate(const v1::Request& request,
     const v1::Transfer& transfer = request.has_upload() ? request.upload() : request.download();
     if (transfer.has_host()) return data;
     KILN_RETURN_IF_ERROR(CheckSize("bytes", data.bytes = transfer.bytes()));
-    KILN_ASSIGN_OR_RETURN(const HostMemory memory, ForTransfer(data.bytes, workspace));
-    add(memory, request.has_upload(), request.has_download());
+    KILN_ASSIGN_OR_RETURN(const Allocation all, AllocateBytes(backend, tenant, data.bytes));
+    add(all.memory, request.has_upload(), request.has_download());
     return data;
   }
 
@@ -94,10 +85,13 @@ absl::StatusOr<InlineData> InlineAllocator::Allocate(const v1::Request& request,
     KILN_RETURN_IF_ERROR(CheckSize("regions.bytes", region.bytes()));
     data.bytes += RoundUp(region.bytes(), kRegionAlignment);
   }
-  KILN_ASSIGN_OR_RETURN(HostMemory rest, Zeros(data.bytes, workspace));
+  KILN_ASSIGN_OR_RETURN(const Allocation all, AllocateBytes(backend, tenant, data.bytes));
+  std::span<std::byte> rest = all.memory.bytes;
   for (const v1::InlineRegion& region : regions) {
-    add({rest.bytes.first(region.bytes()), rest.owner}, region.input(), region.output());
-    rest.bytes = rest.bytes.subspan(RoundUp(region.bytes(), kRegionAlignment));
+    const std::span<std::byte> bytes = rest.first(region.bytes());
+    if (!region.input() && !all.zeroed) std::ranges::fill(bytes, std::byte{});
+    add({bytes, all.memory.owner}, region.input(), region.output());
+    rest = rest.subspan(RoundUp(region.bytes(), kRegionAlignment));
   }
   return data;
 }

@@ -4,12 +4,12 @@
 #include <absl/status/statusor.h>
 
 #include <memory>
-#include <mutex>
+#include <string>
 #include <vector>
 
 #include "kiln/v1/kiln.pb.h"
 #include "proto/payload.h"
-#include "server/service/workspace.h"
+#include "server/service/backend.h"
 
 namespace kiln::service {
 
@@ -21,25 +21,8 @@ struct InlineData {
   wire::Payload output;
 };
 
-// One for each stream. It keeps a few pinned blocks for the chunks of long transfers.
-class InlineAllocator {
- public:
-  explicit InlineAllocator(Backend& backend) : backend_(backend) {}
-  absl::StatusOr<InlineData> Allocate(const v1::Request& request, Workspace& workspace);
-
- private:
-  struct Pool {
-    std::mutex mutex;
-    std::vector<schedule::HostMemory> idle;
-    int blocks = 0;
-  };
-
-  absl::StatusOr<schedule::HostMemory> Zeros(int64_t bytes, const Workspace& workspace);
-  // It may hold bytes of this stream's earlier transfers.
-  absl::StatusOr<schedule::HostMemory> ForTransfer(int64_t bytes, Workspace& workspace);
-
-  Backend& backend_;
-  std::shared_ptr<Pool> pool_;
-};
+// The regions of a job, or the one of a transfer.
+absl::StatusOr<InlineData> AllocateInline(Backend& backend, const std::string& tenant,
+                                          const v1::Request& request);
 
 }  // namespace kiln::service

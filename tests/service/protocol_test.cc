@@ -175,6 +175,19 @@ TEST(Protocol, DataMayBeCutAnywhereAndFaultsLeaveTheStreamUsable) {
   EXPECT_TRUE(stream.stream->Finish().ok());
 }
 
+TEST(Protocol, AnOutputRegionStartsAsZerosThoughItsMemoryIsReused) {
+  constexpr size_t kBytes = 700'000;
+  const auto job = [&](const std::string& use) {
+    return "job { problem { fft { shape: 16 in_place: true } } regions { bytes: " +
+           std::to_string(kBytes) + use + " } operands { memory { inline_region: 0 } } }";
+  };
+  const GrpcStream stream;
+  for (int round = 0; round < 3; ++round) {
+    ASSERT_EQ(stream.CodeOf(job(" input: true"), std::string(kBytes, 'x')), grpc::OK);
+    EXPECT_TRUE(stream.Ask(job(" output: true")).data() == std::string(kBytes, '\0'));
+  }
+}
+
 TEST(Protocol, ASessionIsOnlyForItsTenantAndEndsWithItsStreams) {
   const int64_t held = SharedClient().Status().total.buffer_bytes;
   {

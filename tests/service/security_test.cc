@@ -1,6 +1,10 @@
 // TLS, tokens, tenants and limits.
+#include <arpa/inet.h>
+#include <sys/socket.h>
+
 #include <cstdlib>
 
+#include "proto/local/socket.h"
 #include "tests/service/common.h"
 
 namespace kiln::test {
@@ -52,6 +56,21 @@ TEST_F(Security, RefusesToListenOpenlyBeyondLoopback) {
   EXPECT_THAT(
       RefusalOf({.flags = {"--tls-cert=" + Path("server.pem"), "--tls-key=" + Path("ca.key")}}),
       HasSubstr("--tls-key"));
+}
+
+TEST_F(Security, DropsAConnectionThatNeverShakesHands) {
+  const Daemon daemon(WithTls({TokenFlag(), "--keepalive-seconds=1"}));
+  const std::string& address = daemon.tcp_address();
+  const sockaddr_in peer{.sin_family = AF_INET,
+                         .sin_port = htons(std::stoi(address.substr(address.rfind(':') + 1))),
+                         .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const local::Descriptor silent(socket(AF_INET, SOCK_STREAM, 0));
+  ASSERT_EQ(connect(silent.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer), 0);
+  // Less than gRPC's own limit.
+  const timeval patience{.tv_sec = 90};
+  setsockopt(silent.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  char byte = 0;
+  EXPECT_EQ(recv(silent.get(), &byte, 1, 0), 0);
 }
 
 TEST_F(Security, TlsWithTokens) {
