@@ -17,7 +17,7 @@ using host::LinedArray;
 // These bound the host and device memory that a copy needs for itself.
 constexpr int64_t kPieceBytes = int64_t{16} << 20;
 constexpr int64_t kDevicePieceBytes = int64_t{128} << 20;
-// Up to this reach one job, with a copy of the gaps too, is quicker than packing the lines.
+// Up to this size one job is quicker than a transfer and a job.
 constexpr int64_t kSmallBytes = int64_t{256} << 10;
 
 Location LocateRange(const void* pointer, size_t bytes, const char* parameter) {
@@ -99,7 +99,7 @@ void CopyLines(const LinedArray& to, const LinedArray& from) {
   const bool crosses = to_device != from_device;
   if (crosses && on_device.is_dense())
     return MovePacked(on_host, Locate(on_device.start), to_device);
-  if (InWords(to) && InWords(from) && (!crosses || on_host.reach() <= kSmallBytes))
+  if (InWords(to) && InWords(from) && (!crosses || on_host.dense_bytes() <= kSmallBytes))
     return CopyOnDevice(to, WordsOf(to), to.pitch, WordsOf(from), from.pitch);
   if (crosses && InWords(on_device)) {
     if (const Buffer dense = RoomFor(on_device))

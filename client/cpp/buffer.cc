@@ -198,9 +198,14 @@ Connection& BufferState::LiveSession() const {
   return *session;
 }
 
-void MoveAll(const Buffer& buffer, bool is_upload, std::span<std::byte> host,
+void MoveAll(const Buffer& buffer, bool is_upload, std::byte* memory, const Progress& progress) {
+  MoveInChunks({Access::Of(buffer), is_upload, buffer.size_bytes(), 0, memory}, progress);
+}
+
+void MoveAll(const Buffer& buffer, bool is_upload, const PieceHandler& handler,
              const Progress& progress) {
-  MoveInChunks({Access::Of(buffer), is_upload, std::ssize(host), 0, host.data()}, progress);
+  MoveInChunks({Access::Of(buffer), is_upload, buffer.size_bytes(), 0, nullptr, &handler},
+               progress);
 }
 
 Buffer AllocateBuffer(Core& core, int64_t bytes, std::optional<int> device) {

@@ -25,7 +25,8 @@ struct BufferState {
 
 Buffer AllocateBuffer(Core& core, int64_t bytes, std::optional<int> device);
 // Between all of a buffer and ordinary host memory, in chunks.
-void MoveAll(const Buffer& buffer, bool is_upload, std::span<std::byte> host,
+void MoveAll(const Buffer& buffer, bool is_upload, std::byte* memory, const Progress& progress);
+void MoveAll(const Buffer& buffer, bool is_upload, const PieceHandler& handler,
              const Progress& progress);
 
 }  // namespace kiln::client

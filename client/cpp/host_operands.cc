@@ -14,6 +14,8 @@ namespace {
 // have room.
 constexpr int64_t kDescribedOffset = int64_t{1} << 40;
 constexpr int64_t kLargestOffset = int64_t{1} << 56;
+// With less, the gaps cost less than finding out whether there are any.
+constexpr size_t kLeastPackedBytes = size_t{32} << 10;
 
 std::shared_ptr<const v1::Description> DescribeUses(Core& core, Connection* session,
                                                     const WireProblem& problem,
@@ -51,7 +53,7 @@ std::byte* EndOf(std::span<std::byte> bytes) { return bytes.data() + bytes.size(
 
 }  // namespace
 
-WireProblem::WireProblem(const Problem& problem) {
+WireProblem::WireProblem(const Problem& problem) : plain(problem) {
   wire::ToWire(problem, message);
   bytes = message.SerializeAsString();
 }
@@ -77,10 +79,43 @@ HostOperands::HostOperands(Core& core, const WireProblem& problem,
   for (int i = 0; i < std::ssize(operands); ++i) {
     if (!operands[i].buffer) Add(i, operands[i]);
   }
+  PackWherePossible(core, session, problem.plain, options);
   if (session != nullptr && session->is_local()) {
-    for (Operand& operand : operands_) operand.segment = core.arrays.Find(operand.bytes);
+    for (Operand& operand : operands_) {
+      if (operand.packed == nullptr) operand.segment = core.arrays.Find(operand.bytes);
+    }
   }
   FormRegions();
+}
+
+void HostOperands::PackWherePossible(Core& core, Connection* session, const Problem& problem,
+                                     const JobOptions& options) {
+  size_t bytes = 0;
+  for (const Operand& operand : operands_) bytes += operand.bytes.size();
+  if (bytes < kLeastPackedBytes) return;
+  auto compaction = Compact(problem, arrays_, options.batch, *description_, kDescribedOffset);
+  if (!compaction) return;
+  auto compact = std::make_shared<const WireProblem>(compaction->problem);
+  auto uses = DescribeUses(core, session, *compact, arrays_, options);
+  // Unpacking would change any element that the job leaves out.
+  for (const Operand& operand : operands_) {
+    const auto& packed = compaction->packed[operand.index];
+    const v1::OperandUse& use = uses->operands(operand.index);
+    if (packed && (use.end() - use.begin() != packed->dense_bytes() || !use.written_runs().empty()))
+      return;
+  }
+  description_ = std::move(uses);
+  compact_problem_ = std::move(compact);
+  packed_ = std::move(compaction->packed);
+  for (Operand& operand : operands_) {
+    operand.use = &description_->operands(operand.index);
+    const auto& packed = packed_[operand.index];
+    if (!packed) continue;
+    operand.packed = &*packed;
+    operand.bytes = {packed->start(), static_cast<size_t>(packed->dense_bytes())};
+    operand.offset = 0;
+    operand.shift = -operand.use->begin();
+  }
 }
 
 void HostOperands::Add(int index, const ArrayRef& array) {
@@ -110,14 +145,18 @@ void HostOperands::Add(int index, const ArrayRef& array) {
 }
 
 void HostOperands::FormRegions() {
-  std::ranges::sort(operands_, {}, [](const Operand& operand) { return operand.bytes.data(); });
+  std::ranges::sort(operands_, {}, [](const Operand& operand) {
+    return std::pair(operand.packed != nullptr, operand.bytes.data());
+  });
   for (Operand& operand : operands_) {
     if (operand.segment) continue;
     const v1::OperandUse& use = *operand.use;
-    if (regions_.empty() || operand.bytes.data() >= EndOf(regions_.back().bytes)) {
+    if (regions_.empty() || operand.packed != nullptr ||
+        operand.bytes.data() >= EndOf(regions_.back().bytes)) {
       const bool whole = use.written_runs().empty() && use.begin() + operand.shift == 0;
-      regions_.push_back(
-          {.bytes = operand.bytes, .overwritten = whole && use.written() && !use.needs_contents()});
+      regions_.push_back({.bytes = operand.bytes,
+                          .overwritten = whole && use.written() && !use.needs_contents(),
+                          .packed = operand.packed});
     } else {
       Region& joined = regions_.back();
       joined.bytes = {joined.bytes.data(), std::max(EndOf(joined.bytes), EndOf(operand.bytes))};
@@ -139,7 +178,17 @@ bool HostOperands::WritesSharedInputs() const {
   });
 }
 
+void HostOperands::CopyIn(size_t region, std::byte* copy) const {
+  const Region& from = regions_[region];
+  if (from.packed != nullptr) return from.packed->PackAll(copy);
+  Copy(copy, from.bytes.data(), from.bytes.size());
+}
+
 void HostOperands::CopyBack(size_t region, const std::byte* copy) const {
+  if (const auto* packed = regions_[region].packed) {
+    if (regions_[region].output) packed->UnpackAll(copy);
+    return;
+  }
   for (const Operand& operand : operands_) {
     if (operand.segment || operand.region != region || !operand.use->written()) continue;
     const v1::OperandUse& use = *operand.use;

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "client/cpp/buffer.h"
-#include "client/cpp/copy.h"
 #include "client/cpp/large_job.h"
+#include "client/host/memory.h"
 
 namespace kiln::client {
 namespace {
@@ -71,7 +71,7 @@ void Stage(Connection& session, Carriage& carriage, v1::Job& job) {
   if (total > 0) carriage.block = session.staging().Allocate(total);
   for (size_t at = 0; const auto& region : regions) {
     carriage.copies.push_back(carriage.block->data() + at);
-    if (region.input) Copy(carriage.copies.back(), region.bytes.data(), region.bytes.size());
+    if (region.input) carriage.host.CopyIn(carriage.copies.size() - 1, carriage.copies.back());
     at += Aligned(region.bytes.size());
   }
   for (const HostOperands::Operand& operand : carriage.host.operands()) {
@@ -92,18 +92,17 @@ void Inline(Carriage& carriage, v1::Job& job, wire::Payload& input, wire::Sink& 
     message.set_bytes(std::ssize(region.bytes));
     message.set_input(region.input);
     message.set_output(region.output);
-    if (region.input) input.push_back(region.bytes);
     // Results that replace inputs are held back until all have come, so that the job can be
     // repeated.
+    const size_t size = region.bytes.size();
     std::byte* copy = nullptr;
-    if (region.output && !region.overwritten) {
-      copy = carriage.heap
-                 .emplace_back(std::make_unique_for_overwrite<std::byte[]>(region.bytes.size()))
-                 .get();
-    }
+    if (region.packed != nullptr || (region.output && !region.overwritten))
+      copy = carriage.heap.emplace_back(host::MakeScratch<std::byte>(size)).get();
+    const bool packs = region.input && region.packed != nullptr;
+    if (packs) carriage.host.CopyIn(carriage.copies.size(), copy);
     carriage.copies.push_back(copy);
-    if (region.output)
-      output.Add({copy != nullptr ? copy : region.bytes.data(), region.bytes.size()});
+    if (region.input) input.push_back({packs ? copy : region.bytes.data(), size});
+    if (region.output) output.Add({copy != nullptr ? copy : region.bytes.data(), size});
   }
   for (const HostOperands::Operand& operand : carriage.host.operands()) {
     v1::Memory& memory = *job.mutable_operands(operand.index)->mutable_memory();
@@ -115,7 +114,9 @@ void Inline(Carriage& carriage, v1::Job& job, wire::Payload& input, wire::Sink& 
 void FillRequest(const JobSpec& job, const HostOperands& host,
                  const std::shared_ptr<Connection>& session, v1::Request& request) {
   v1::Job& message = *request.mutable_job();
-  if (session && job.retention && !job.retention->IsInherited()) {
+  if (host.compact_problem()) {
+    *message.mutable_problem() = host.compact_problem()->message;
+  } else if (session && job.retention && !job.retention->IsInherited()) {
     job.retention->Ensure(session);
     message.set_plan_id(job.retention->id());
   } else {

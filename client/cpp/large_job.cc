@@ -55,18 +55,35 @@ void Run(Core& core, JobSpec job, const HostOperands& host) {
              std::move(array.offsets)};
   }
 
+  if (host.compact_problem()) {
+    job.problem = host.compact_problem();
+    job.retention = nullptr;
+  }
+
   const Progress progress = std::exchange(job.options.progress, nullptr);
   int64_t moved = 0;
-  const auto move = [&](size_t region, bool is_upload, std::byte* memory) {
-    const size_t bytes = regions[region].bytes.size();
-    MoveAll(buffers[region], is_upload, {memory, bytes}, [&](int64_t done, int64_t /*of*/) {
-      if (progress && moved + done < total) progress(moved + done, total);
-    });
-    moved += static_cast<int64_t>(bytes);
+  const Progress report = [&](int64_t done, int64_t /*of*/) {
+    if (progress && moved + done < total) progress(moved + done, total);
+  };
+  // To or from the caller's memory, or else `copy`.
+  const auto move = [&](size_t i, bool is_upload, std::byte* copy = nullptr) {
+    const Region& region = regions[i];
+    if (copy != nullptr || region.packed == nullptr) {
+      std::byte* memory = copy != nullptr ? copy : region.bytes.data();
+      MoveAll(buffers[i], is_upload, memory, report);
+    } else {
+      MoveAll(
+          buffers[i], is_upload,
+          [&](int64_t begin, std::span<std::byte> piece) {
+            is_upload ? region.packed->Pack(begin, piece) : region.packed->Unpack(begin, piece);
+          },
+          report);
+    }
+    moved += std::ssize(region.bytes);
   };
   WaitFor(job.options.after);
   for (size_t i = 0; i < regions.size(); ++i) {
-    if (regions[i].input) move(i, true, regions[i].bytes.data());
+    if (regions[i].input) move(i, true);
   }
   RunJobDirectly(core, job);
   // Results that replace inputs are held back until nothing can fail any more.
@@ -74,7 +91,7 @@ void Run(Core& core, JobSpec job, const HostOperands& host) {
   for (size_t i = 0; i < regions.size(); ++i) {
     if (!regions[i].output) continue;
     if (!regions[i].overwritten) copies[i] = host::MakeScratch<std::byte>(regions[i].bytes.size());
-    move(i, false, copies[i] ? copies[i].get() : regions[i].bytes.data());
+    move(i, false, copies[i].get());
   }
   for (size_t i = 0; i < regions.size(); ++i) {
     if (copies[i]) host.CopyBack(i, copies[i].get());

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "client/host/threads.h"
+
 namespace kiln::host {
 namespace {
 
@@ -59,6 +61,55 @@ void LinedArray::Unpack(int64_t begin, std::span<const std::byte> piece) const {
                  [&](std::byte* own, int64_t at, int64_t lines, int64_t bytes) {
                    CopyLines(own, pitch, &piece[at], bytes, lines, bytes);
                  });
+}
+
+void StridedArray::AddSlowerAxis(int64_t extent, int64_t stride) {
+  if (extent == 1) return;
+  if (outer_.empty() && lines_.count == 1) {
+    lines_ = stride == lines_.length ? LinedArray{lines_.start, 1, extent * stride, 0}
+                                     : LinedArray{lines_.start, extent, lines_.length, stride};
+  } else if (outer_.empty() && stride == lines_.count * lines_.pitch) {
+    lines_.count *= extent;
+  } else {
+    outer_.push_back({extent, stride});
+    blocks_ *= extent;
+  }
+}
+
+template <typename Byte, typename Copy>
+void StridedArray::ForEachBlock(int64_t begin, std::span<Byte> piece, Copy copy) const {
+  const int64_t block_bytes = lines_.dense_bytes();
+  for (int64_t block = begin / block_bytes, skipped = begin % block_bytes; !piece.empty();
+       ++block, skipped = 0) {
+    LinedArray lines = lines_;
+    for (int64_t rest = block; const Axis& axis : outer_) {
+      lines.start += rest % axis.extent * axis.stride;
+      rest /= axis.extent;
+    }
+    const size_t bytes = std::min<size_t>(block_bytes - skipped, piece.size());
+    (lines.*copy)(skipped, piece.first(bytes));
+    piece = piece.subspan(bytes);
+  }
+}
+
+void StridedArray::Pack(int64_t begin, std::span<std::byte> piece) const {
+  ForEachBlock(begin, piece, &LinedArray::Pack);
+}
+
+void StridedArray::Unpack(int64_t begin, std::span<const std::byte> piece) const {
+  ForEachBlock(begin, piece, &LinedArray::Unpack);
+}
+
+void StridedArray::PackAll(std::byte* dense) const {
+  Split(dense_bytes(), dense_bytes(), [&](int64_t begin, int64_t end) {
+    Pack(begin, {dense + begin, dense + end});
+  });
+}
+
+void StridedArray::UnpackAll(const std::byte* dense) const {
+  Split(dense_bytes(), dense_bytes(), [&](int64_t begin, int64_t end) {
+    Unpack(begin, {dense + begin, dense + end});
+  });
 }
 
 }  // namespace kiln::host

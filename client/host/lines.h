@@ -1,9 +1,10 @@
-// Copies of equally spaced lines of bytes.
+// Copies between strided arrays and their dense forms.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace kiln::host {
 
@@ -26,6 +27,38 @@ struct LinedArray {
   // `piece` stands for the dense form from byte `begin` on.
   void Pack(int64_t begin, std::span<std::byte> piece) const;
   void Unpack(int64_t begin, std::span<const std::byte> piece) const;
+};
+
+// An array of any rank. Its dense form has its elements end to end.
+class StridedArray {
+ public:
+  StridedArray(std::byte* start, int64_t element_bytes) : lines_{start, 1, element_bytes, 0} {}
+  // The stride counts bytes.
+  void AddSlowerAxis(int64_t extent, int64_t stride);
+
+  std::byte* start() const { return lines_.start; }
+  int64_t dense_bytes() const { return blocks_ * lines_.dense_bytes(); }
+
+  // As LinedArray's.
+  void Pack(int64_t begin, std::span<std::byte> piece) const;
+  void Unpack(int64_t begin, std::span<const std::byte> piece) const;
+  // For the whole dense form, on several threads if it is large.
+  void PackAll(std::byte* dense) const;
+  void UnpackAll(const std::byte* dense) const;
+
+ private:
+  struct Axis {
+    int64_t extent;
+    int64_t stride;
+  };
+
+  template <typename Byte, typename Copy>
+  void ForEachBlock(int64_t begin, std::span<Byte> piece, Copy copy) const;
+
+  // The first block, and the axes along which the others lie, fastest first.
+  LinedArray lines_;
+  std::vector<Axis> outer_;
+  int64_t blocks_ = 1;
 };
 
 }  // namespace kiln::host

@@ -1,10 +1,10 @@
 #include "client/dropin/blas/packed_call.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "client/host/memory.h"
 #include "client/host/threads.h"
+#include "client/routines/storage.h"
 
 namespace kiln::dropin {
 namespace {
@@ -15,14 +15,6 @@ using Use = BlasArray::Use;
 constexpr size_t kAlignment = 256;
 // From here on, overlapping the packing with the transfers is worth the requests that it takes.
 constexpr size_t kStreamingBytes = size_t{32} << 20;
-
-Lines LinesOf(const BlasArray& array, Order order) {
-  if (array.form == Form::kPacked) return {1, array.rows * (array.rows + 1) / 2, 0};
-  if (array.form != Form::kVector && array.form != Form::kResult) return array.LinesIn(order);
-  const int64_t step = std::abs(array.step.value_or(1));
-  if (step == 1) return {1, array.rows, 0};
-  return {step == 0 ? std::min<int64_t>(array.rows, 1) : array.rows, 1, step};
-}
 
 }  // namespace
 
@@ -41,7 +33,7 @@ PackedCall::PackedCall(const routines::Arguments& arguments) : blas_(arguments.b
         .triangle = array.form == Form::kTriangle,
         .read = !empty && array.use != Use::kWrite && !weightless,
         .written = !empty && array.use != Use::kRead};
-    const Lines lines = part.read || part.written ? LinesOf(array, blas_.order) : Lines{};
+    const Lines lines = part.read || part.written ? StoredLines(array, blas_.order) : Lines{};
     part.array = {static_cast<std::byte*>(arguments.arrays.at(parts_.size())), lines.count,
                   lines.length * part.element_bytes, lines.pitch * part.element_bytes};
     part.offset = block_bytes_;
