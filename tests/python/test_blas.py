@@ -118,3 +118,9 @@ def test_errors_leave_the_output_alone():
     with pytest.raises(ValueError, match="the output has the shape"):
         blas.axpy(A, y)
     np.testing.assert_array_equal(y, Y)
+
+
+def test_an_empty_product_never_shows_an_earlier_result(connection):
+    blas.scal(np.full(8, 7.0), 1)
+    assert blas.gemv(np.ones((3, 0)), np.ones(0), np.full(3, 5.0)).tolist() == [5] * 3
+    assert blas.gemv(np.ones((3, 0)), np.ones(0)).tolist() == [0] * 3

@@ -54,6 +54,12 @@ def test_no_daemon(tmp_path):
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), kiln.UnavailableError)
 
 
+@pytest.mark.parametrize("seconds", ["soon", -1, "nan"])
+def test_a_bad_setting_is_named(seconds):
+    with pytest.raises(ValueError, match="reconnect_seconds"):
+        kiln.connect(reconnect_seconds=seconds)
+
+
 def test_errors_leave_the_connection_usable(connection):
     with pytest.raises(kiln.ResourceExhaustedError):
         connection.zeros(1 << 40)

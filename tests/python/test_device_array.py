@@ -96,3 +96,8 @@ def test_a_job_that_fails_later_fails_what_depends_on_it():
         with pytest.raises(kiln.InvalidArgumentError, match="overlap"):
             connection.synchronize()
         connection.synchronize()
+
+
+def test_conj_keeps_infinities():
+    x = np.array([complex(np.inf, 1), complex(2, -np.inf)])
+    np.testing.assert_array_equal(kiln.to_device(x).conj().get(), x.conj())

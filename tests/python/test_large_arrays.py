@@ -38,6 +38,12 @@ def test_any_layout_and_type_crosses_unchanged(connection, small_pieces):
         np.testing.assert_array_equal(device.get(), [np.zeros(shape), source])
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_the_output_may_be_a_matrix(small_pieces):
+    x = random_array((2, 300))
+    np.testing.assert_array_equal(kiln.to_device(x).get(np.asmatrix(np.zeros_like(x))), x)
+
+
 def test_jobs_free_their_buffers(connection, small_pieces):
     x = random_array((200, 6), complex)
     for _ in range(3):

@@ -176,9 +176,9 @@ class DeviceArray:
     def conj(self) -> "DeviceArray":
         if self.dtype.kind != "c":
             return self
-        return self.new_zeros(self.shape, self.dtype)._compute(
-            np.ones(()), {"op": "MULTIPLY_CONJUGATE"}, other=self
-        )
+        result = self.copy()
+        result.imag._compute(self.imag, _NEGATE)
+        return result
 
     def __abs__(self) -> "DeviceArray":
         result = self.new_zeros(self.shape, np.finfo(self.dtype).dtype)

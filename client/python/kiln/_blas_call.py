@@ -51,6 +51,11 @@ def call(
     `fields` are the plain fields of the Blas message, and `messages` the nested ones.
     """
     arrays = [None if each.value is None else as_array(each.value) for each in arguments]
+    if any(each is not None and each.size == 0 for each in arrays):
+        # Some routines then return at once, and their outputs must keep what they hold.
+        arguments = [
+            each._replace(access="update") if each.access == "write" else each for each in arguments
+        ]
     values = [complex(scalar) for scalar in scalars]
     template, slots = job_for(
         routine,

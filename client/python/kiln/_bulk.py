@@ -49,7 +49,8 @@ class Span(NamedTuple):
         return self.array.size * self.dtype.itemsize
 
     def pieces(self, most_bytes: int) -> Iterator["Span"]:
-        array, dtype, buffer, offset = self
+        # The rows of a subclass, such as numpy.matrix, may keep their axes.
+        array, (_, dtype, buffer, offset) = np.asarray(self.array), self
         row_bytes = math.prod(array.shape[1:]) * dtype.itemsize
         rows = most_bytes // row_bytes
         for first in range(0, len(array), max(rows, 1)):

@@ -1,5 +1,6 @@
 """A connection's settings, and their defaults from the environment."""
 
+import contextlib
 import os
 import re
 import time
@@ -43,6 +44,12 @@ class Options:
                 raise ValueError(f"{name}: {value} is neither 0 nor 1")
             return value in ("1", "true", "yes")
 
+        def seconds(name: str, usual: float) -> float:
+            with contextlib.suppress(ValueError):
+                if (value := float(text(name) or usual)) >= 0:
+                    return value
+            raise ValueError(f"{name}: {text(name)} is not a number of seconds")
+
         if bool(text("tls_cert")) != bool(text("tls_key")):
             raise ValueError("tls_cert and tls_key: give both or neither")
         if given.get("token_file"):
@@ -58,7 +65,7 @@ class Options:
             tls_server_name=text("tls_server_name"),
             insecure=flag("insecure", False),
             shared_memory=flag("shared_memory", True),
-            reconnect_seconds=float(text("reconnect_seconds") or 10),
+            reconnect_seconds=seconds("reconnect_seconds", 10),
             device=device,
             timeout=timeout,
         )
