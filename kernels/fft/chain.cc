@@ -17,7 +17,6 @@ namespace {
 
 // Any type of four bytes, whose zero has no bits set.
 constexpr Type kCounterType = Type::kF32;
-constexpr size_t kMaxLinks = 4;
 constexpr int kMaxResident = 8;
 // For each byte of scratch: the cache writes part of it back to memory, though it is dead.
 constexpr double kRingCost = 0.2;

@@ -17,6 +17,8 @@ namespace kiln::fft {
 // waits only for groups with lower numbers, which the device starts first.
 class Chain {
  public:
+  static constexpr size_t kMaxLinks = 4;
+
   // Whether the job is too large for the cache, and an item small enough.
   static bool Suits(int64_t item_bytes, size_t passes, const RecipeBuilder& recipe);
   // Empty where separate kernels are faster. The passes must outlive the chain.

@@ -7,6 +7,7 @@
 
 #include "kernels/core/types.h"
 #include "kernels/emit/arithmetic.h"
+#include "kernels/emit/operand_access.h"
 #include "kernels/fft/resources.h"
 
 namespace kiln::fft {
@@ -144,6 +145,22 @@ Value Code::Times(const Value& a, const Value& b, bool conjugate_b) const {
 
 Value Code::Conjugate(const Value& value) const {
   return value == kZero ? value : fmt::format("conj_{}({})", emit::ValueName(type_), value);
+}
+
+Value Code::TimesI(const Value& value) {
+  return value == kZero ? value : fmt::format("(real2)(-{0}.y, {0}.x)", Let("x", value));
+}
+
+Value Code::From(Type type, const std::string& value) const {
+  if (IsComplex(type)) return emit::Convert(value, type, type_);
+  return fmt::format("(real2)({}, 0)", emit::Convert(value, type, RealOf(type_)));
+}
+
+Value Code::Joined(const Value& real, const Value& imaginary) {
+  const Value first = Let("x", real);
+  const Value second = Let("x", imaginary);
+  const auto part = [](const Value& value) { return value == kZero ? "0" : value + ".x"; };
+  return fmt::format("(real2)({}, {})", part(first), part(second));
 }
 
 Value Code::Guarded(const Point& point, const Value& value) {

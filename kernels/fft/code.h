@@ -72,6 +72,11 @@ class Code {
   std::string Real(double value) const;
   Value Times(const Value& a, const Value& b, bool conjugate_b = false) const;
   Value Conjugate(const Value& value) const;
+  Value TimesI(const Value& value);
+  // `value` is of this type, which may be real.
+  Value From(Type type, const std::string& value) const;
+  // The complex number with the real parts of these two.
+  Value Joined(const Value& real, const Value& imaginary);
   // `value`, or zero where the point does not exist.
   static Value Guarded(const Point& point, const Value& value);
 

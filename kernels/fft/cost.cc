@@ -53,6 +53,7 @@ constexpr double kWorkLines = 0.0417;
 constexpr double kExchange = 0.0471;
 constexpr double kSweepExchange = 0.126;
 constexpr double kRaderExchange = 0.0307;
+constexpr double kMixingExchange = 0.15;
 
 // Instructions, for one element.
 constexpr double kArithmetic = 0.00464;
@@ -217,7 +218,8 @@ class Model {
 
   double Exchange() const {
     return kExchange * exchanges_ + kSweepExchange * sweeps_ +
-           (space_.method == Method::kRader ? kRaderExchange : 0);
+           (space_.method == Method::kRader ? kRaderExchange : 0) +
+           (space_.mixes ? kMixingExchange : 0);
   }
 
   double Issue() const {
@@ -227,7 +229,8 @@ class Model {
     // Long code misses the instruction cache.
     const double misses = std::pow(code_instructions_ / kCachedInstructions, 2);
     return indexing +
-           (kArithmetic * arithmetic_ + (space_.has_epilogue ? kEpilogue : 0)) * (1 + misses);
+           (kArithmetic * arithmetic_ + (space_.has_epilogue || space_.mixes ? kEpilogue : 0)) *
+               (1 + misses);
   }
 
   double RegisterShortage() const {

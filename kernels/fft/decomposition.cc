@@ -13,7 +13,6 @@
 #include "kernels/fft/numbers.h"
 #include "kernels/fft/real_ports.h"
 #include "kernels/fft/tiling.h"
-#include "kernels/fft/twiddles.h"
 
 namespace kiln::fft {
 namespace {
@@ -22,62 +21,40 @@ constexpr size_t kTunedDecompositions = 8;
 // A way that needs scratch is taken only if it is this much faster than one that needs none.
 constexpr double kScratchCost = 1.2;
 
-// Whether a real length goes through a complex transform of half that length.
-bool IsPaired(int64_t length) { return length % 2 == 0 && length > 2; }
-
 // The task with an axis for each factor. The first pass moves every digit to its place in the
 // output, so that the others work in place.
 class FactorSpace {
  public:
   FactorSpace(const Planner& planner, const Task& task, bool real, std::vector<Factor> factors)
-      : task_(task),
-        real_(real),
-        factors_(std::move(factors)),
-        extents_(task.extents),
-        in_parts_(SameAxes(extents_.size())),
-        out_parts_(in_parts_) {
-    std::vector<int64_t> done(extents_.size(), 1);
-    for (const auto [axis, length] : factors_) {
-      const int place = done[axis] == 1 ? axis : static_cast<int>(extents_.size());
-      if (place != axis) {
-        extents_.emplace_back();
-        in_parts_.emplace_back();
-        out_parts_.emplace_back();
-      }
-      places_.push_back(place);
-      extents_[place] = length;
-      in_parts_[place] = {axis, task.extents[axis] / done[axis] / length};
-      out_parts_[place] = {axis, done[axis]};
-      done[axis] *= length;
-    }
-    work_extents_ = extents_;
+      : task_(task), real_(real), axes_(task.extents, std::move(factors)) {
+    work_extents_ = axes_.extents;
     std::vector<int64_t> result = task.extents;
     if (real) {
-      work_extents_[places_[0]] = factors_[0].length / 2 + 1;
-      result[places_[0]] = result[places_[0]] / 2 + 1;
+      work_extents_[axes_.places[0]] = axes_.factors[0].length / 2 + 1;
+      result[axes_.places[0]] = result[axes_.places[0]] / 2 + 1;
     }
-    const bool split = extents_.size() > task.extents.size();
+    const bool split = axes_.extents.size() > task.extents.size();
     works_in_sink_ = CanHold(task.sink, planner.type(), result) && !(task.in_place && split) &&
-                     !(real && IsSplit(0));
-    in_strides_ = RegroupedStrides(task.source.strides, in_parts_);
-    out_strides_ = RegroupedStrides(task.sink.strides, out_parts_);
+                     !(real && axes_.IsSplit(0));
+    in_strides_ = RegroupedStrides(task.source.strides, axes_.in_parts);
+    out_strides_ = RegroupedStrides(task.sink.strides, axes_.out_parts);
     work_strides_ =
         works_in_sink_ ? out_strides_ : planner.TemporaryStrides(work_extents_, out_strides_);
   }
 
   // Of the pass over factors [begin, end).
   PassGeometry Geometry(size_t begin, size_t end) const {
-    PassGeometry geometry{.extents = begin == 0 ? extents_ : work_extents_,
-                          .axes = {places_.begin() + begin, places_.begin() + end},
+    PassGeometry geometry{.extents = begin == 0 ? axes_.extents : work_extents_,
+                          .axes = {axes_.places.begin() + begin, axes_.places.begin() + end},
                           .in_strides = begin == 0 ? in_strides_ : work_strides_,
-                          .out_strides = end == factors_.size() ? out_strides_ : work_strides_,
+                          .out_strides = end == axes_.factors.size() ? out_strides_ : work_strides_,
                           .in_work = begin == 0 ? task_.source.work : 0,
-                          .out_work = end == factors_.size() ? task_.sink.work
-                                      : IsSplit(end - 1)     ? kStepWork
-                                                             : 0};
-    if (begin == 0 && real_ && IsPaired(factors_[0].length)) {
-      geometry.extents[places_[0]] /= 2;
-      geometry.in_strides[places_[0]] *= 2;
+                          .out_work = end == axes_.factors.size() ? task_.sink.work
+                                      : axes_.IsSplit(end - 1)    ? kStepWork
+                                                                  : 0};
+    if (begin == 0 && real_ && IsPaired(axes_.factors[0].length)) {
+      geometry.extents[axes_.places[0]] /= 2;
+      geometry.in_strides[axes_.places[0]] *= 2;
       geometry.has_epilogue = true;
     }
     return geometry;
@@ -86,8 +63,8 @@ class FactorSpace {
   bool works_in_sink() const { return works_in_sink_; }
 
   std::optional<int64_t> Kept(size_t begin) const {
-    if (begin > 0 || !real_ || IsPaired(factors_[0].length)) return std::nullopt;
-    return work_extents_[places_[0]];
+    if (begin > 0 || !real_ || IsPaired(axes_.factors[0].length)) return std::nullopt;
+    return work_extents_[axes_.places[0]];
   }
 
   void AddPasses(Planner& planner, const std::vector<int>& counts) const {
@@ -95,8 +72,8 @@ class FactorSpace {
     Source work_source;
     Sink work_sink;
     if (counts.size() > 1 && works_in_sink_) {
-      work_source = Regrouped(FromMemory(*task_.sink.plain, false), out_parts_);
-      work_sink = Regrouped(task_.sink, out_parts_);
+      work_source = Regrouped(FromMemory(*task_.sink.plain, false), axes_.out_parts);
+      work_sink = Regrouped(task_.sink, axes_.out_parts);
     } else if (counts.size() > 1) {
       scratch = planner.Allocate(planner.type(), work_extents_, out_strides_);
       work_source = scratch->source();
@@ -108,13 +85,13 @@ class FactorSpace {
       Pass pass{.geometry = Geometry(begin, end),
                 .inverse = task_.inverse,
                 .source = begin == 0 ? FirstSource(planner) : work_source,
-                .sink = end == factors_.size() ? LastSink() : Twiddled(work_sink, end - 1)};
+                .sink = end == axes_.factors.size() ? LastSink() : Twiddled(work_sink, end - 1)};
       if (pass.geometry.has_epilogue) {
         std::vector<int> axes = pass.geometry.axes;
         std::swap(axes.front(), axes.back());
-        pass.epilogue = SplitPairs(pass.sink, extents_, axes);
+        pass.epilogue = SplitPairs(pass.sink, axes_.extents, axes);
       } else if (const std::optional<int64_t> kept = Kept(begin)) {
-        pass.sink = Moved(pass.sink, Prefix(places_[0], *kept));
+        pass.sink = Moved(pass.sink, Prefix(axes_.places[0], *kept));
       }
       AddLines(planner, std::move(pass), Kept(begin));
       begin = end;
@@ -122,51 +99,31 @@ class FactorSpace {
   }
 
  private:
-  // Whether more factors of the same axis follow.
-  bool IsSplit(size_t factor) const { return in_parts_[places_[factor]].weight > 1; }
-
   Source FirstSource(Planner& planner) const {
-    if (!real_ || !IsPaired(factors_[0].length)) return Regrouped(task_.source, in_parts_);
-    if (IsSplit(0)) return Paired(Regrouped(task_.source, in_parts_), places_[0], planner.recipe());
-    return Regrouped(Paired(task_.source, places_[0], planner.recipe()), in_parts_);
+    if (!real_ || !IsPaired(axes_.factors[0].length))
+      return Regrouped(task_.source, axes_.in_parts);
+    if (axes_.IsSplit(0))
+      return Paired(Regrouped(task_.source, axes_.in_parts), axes_.places[0], planner.recipe());
+    return Regrouped(Paired(task_.source, axes_.places[0], planner.recipe()), axes_.in_parts);
   }
 
   Sink LastSink() const {
     Sink sink = Scaled(task_.sink, task_.scale);
-    if (real_ && IsSplit(0)) {
-      sink = FoldedSpectrum(sink, task_.extents, task_.axes, factors_[0].length);
+    if (real_ && axes_.IsSplit(0)) {
+      sink = FoldedSpectrum(sink, task_.extents, task_.axes, axes_.factors[0].length);
     }
-    return Regrouped(sink, out_parts_);
+    return Regrouped(sink, axes_.out_parts);
   }
 
   // With the twiddles between a factor and the rest of its axis.
   Sink Twiddled(const Sink& sink, size_t factor) const {
-    if (!IsSplit(factor)) return sink;
-    std::vector<AxisPart> rest;
-    for (size_t i = factor + 1; i < factors_.size() && factors_[i].axis == factors_[factor].axis;
-         ++i) {
-      rest.push_back({places_[i], in_parts_[places_[i]].weight});
-    }
-    const int place = places_[factor];
-    const int64_t order = factors_[factor].length * in_parts_[place].weight;
-    return Mapped(
-        sink, [=, inverse = task_.inverse](Code& code, const Point& point, const Value& value) {
-          Index position;
-          for (const auto [axis, weight] : rest) position = position + point.at[axis] * weight;
-          return code.Times(value, RootOfProduct(code, order, position, point.at[place], point),
-                            inverse);
-        });
+    return axes_.IsSplit(factor) ? Mapped(sink, axes_.Twiddles(factor, task_.inverse)) : sink;
   }
 
   const Task& task_;
   bool real_;
-  std::vector<Factor> factors_;
-  // The axis that each factor has in this space.
-  std::vector<int> places_;
-  std::vector<int64_t> extents_;
+  FactoredAxes axes_;
   std::vector<int64_t> work_extents_;
-  std::vector<AxisPart> in_parts_;
-  std::vector<AxisPart> out_parts_;
   std::vector<int64_t> in_strides_;
   std::vector<int64_t> out_strides_;
   std::vector<int64_t> work_strides_;
@@ -310,17 +267,6 @@ class Search {
   std::map<std::pair<size_t, int64_t>, Decomposition> best_;
 };
 
-std::string NameOf(const Decomposition& way) {
-  std::string name;
-  auto factor = way.factors.begin();
-  for (const int count : way.counts) {
-    for (int i = 0; i < count; ++i, ++factor) {
-      name += fmt::format("{}{}", i > 0 ? "x" : name.empty() ? "" : "|", factor->length);
-    }
-  }
-  return name;
-}
-
 }  // namespace
 
 Decomposition Decompose(Planner& planner, const Task& task, bool real) {
@@ -342,7 +288,7 @@ Decomposition Decompose(Planner& planner, const Task& task, bool real) {
     ways.pop_back();
   }
   std::vector<std::string> names(ways.size());
-  std::ranges::transform(ways, names.begin(), NameOf);
+  std::ranges::transform(ways, names.begin(), &Decomposition::Name);
   const PassGeometry whole{.extents = task.extents,
                            .axes = task.axes,
                            .in_strides = task.source.strides,

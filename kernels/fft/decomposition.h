@@ -2,26 +2,9 @@
 // four-step method, extended to several axes.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "kernels/fft/planner.h"
+#include "kernels/fft/factors.h"
 
 namespace kiln::fft {
-
-struct Factor {
-  int axis = 0;
-  int64_t length = 1;
-};
-
-struct Decomposition {
-  // In the order of their passes. Those of one axis are neighbours.
-  std::vector<Factor> factors;
-  // How many factors each pass takes.
-  std::vector<int> counts;
-  double cost = kImpossible;
-};
 
 // With `real`, the source is real and only bins 0 to n / 2 of the last of the task's axes are
 // stored. The task has at least one axis, and none of extent 1. The result's cost is kImpossible

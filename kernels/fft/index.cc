@@ -90,8 +90,11 @@ Point Point::WhereBelow(const Index& index, int64_t limit) const {
   if (index.Low() >= limit) {
     narrowed.never = true;
   } else if (index.High() >= limit) {
-    std::string condition =
-        fmt::format("{} < {}", index.Varying().Text(), limit - index.constant());
+    const Index varying = index.Varying();
+    const int64_t bound = limit - index.constant();
+    std::string condition = varying.High() <= 0
+                                ? fmt::format("{} > {}", (varying * -1).Text(), -bound)
+                                : fmt::format("{} < {}", varying.Text(), bound);
     if (std::ranges::count(conditions, condition) == 0) {
       narrowed.conditions.push_back(std::move(condition));
     }

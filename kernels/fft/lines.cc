@@ -6,9 +6,10 @@
 #include <utility>
 
 #include "kernels/core/types.h"
+#include "kernels/fft/circular.h"
+#include "kernels/fft/nest.h"
 #include "kernels/fft/numbers.h"
 #include "kernels/fft/tiling.h"
-#include "kernels/fft/transforms.h"
 #include "kernels/fft/twiddles.h"
 
 namespace kiln::fft {
@@ -20,7 +21,7 @@ constexpr int64_t kMaxHostSpectrum = int64_t{9} << 20;
 constexpr int64_t kMaxExactSpectrum = int64_t{1} << 16;
 
 struct Way {
-  enum class Kind : uint8_t { kDirect, kRader, kBluestein, kThreePasses, kTwoTransforms };
+  enum class Kind : uint8_t { kDirect, kRader, kBluestein, kThreePasses, kAnyPasses };
   Kind kind = Kind::kDirect;
   // Bluestein's convolution has `rows` rows of this length.
   int64_t length = 0;
@@ -120,41 +121,15 @@ PassGeometry AsConvolution(PassGeometry geometry, Method method, int64_t length)
 
 // Bluestein's convolution as a matrix: transforms down the columns, a convolution along each row,
 // and the columns back. The rows are a new last axis.
-struct ThreePasses {
-  ThreePasses(const Planner& planner, const PassGeometry& lines, const Way& way)
-      : parts(SameAxes(lines.extents.size())) {
-    const int axis = lines.axes[0];
-    parts[axis].weight = way.length;
-    parts.push_back({axis, 1});
-    down = lines;
-    down.extents[axis] = way.rows;
-    down.extents.push_back(way.length);
-    batch_first =
-        way.rows * way.length * SizeOf(planner.type()) > planner.device().cache_bytes / 16;
-    down.chained = !batch_first && planner.Chains(down.extents, 3);
-    back = down;
-    down.in_filled = back.out_filled = CeilDiv(lines.extents[axis], way.length);
-    down.in_work += kStepWork;
-    back.out_work += kStepWork;
-    down.out_work = back.in_work = kStepWork;
-    down.in_strides = RegroupedStrides(lines.in_strides, parts);
-    back.out_strides = RegroupedStrides(lines.out_strides, parts);
-    const std::vector<int64_t> work = planner.TemporaryStrides(down.extents, down.in_strides);
-    down.out_strides = back.in_strides = work;
-    along = {.extents = down.extents,
-             .axes = {static_cast<int>(lines.extents.size())},
-             .method = Method::kConvolution,
-             .in_strides = work,
-             .out_strides = work,
-             .chained = down.chained};
-  }
-
-  std::vector<AxisPart> parts;
-  PassGeometry down;
-  PassGeometry along;
-  PassGeometry back;
-  bool batch_first = false;
-};
+Nest ThreePasses(Planner& planner, const PassGeometry& lines, const Way& way) {
+  const int axis = lines.axes[0];
+  const int64_t length = way.rows * way.length;
+  return {planner,
+          AsConvolution(lines, Method::kConvolution, length),
+          false,
+          {.factors = {{axis, way.rows}, {axis, way.length}}, .counts = {1, 1}},
+          {.spectrum_bytes = length * SizeOf(planner.type()), .at_ends = true}};
+}
 
 void AddLongWays(Planner& planner, const PassGeometry& geometry, int64_t least,
                  std::vector<Way>& ways) {
@@ -165,15 +140,14 @@ void AddLongWays(Planner& planner, const PassGeometry& geometry, int64_t least,
     for (const int64_t rows :
          FastLengths(CeilDiv(least, length), 2, planner.device(), planner.type())) {
       Way way{Way::Kind::kThreePasses, length, rows};
-      const ThreePasses passes(planner, geometry, way);
-      way.cost = planner.Cost(passes.down) + planner.Cost(passes.along) + planner.Cost(passes.back);
+      way.cost = ThreePasses(planner, geometry, way).Cost();
       if (way.cost < kImpossible) ways.push_back(way);
     }
   }
   if (ways.size() > before) return;
   const int64_t length = SmoothNumbers(least, 2 * least, 5).front();
   ways.push_back(
-      {Way::Kind::kTwoTransforms, length, 1, 16 * planner.CopyCost(ItemSize(geometry.extents))});
+      {Way::Kind::kAnyPasses, length, 1, 16 * planner.CopyCost(ItemSize(geometry.extents))});
 }
 
 // The cheapest first.
@@ -201,39 +175,7 @@ std::vector<Way> Ways(Planner& planner, const PassGeometry& geometry, std::optio
   return ways;
 }
 
-void AddThreePasses(Planner& planner, const PassGeometry& lines, const Way& way, const Pass& pass,
-                    Table spectrum) {
-  const ThreePasses passes(planner, lines, way);
-  const int axis = lines.axes[0];
-  const int row_axis = passes.along.axes[0];
-  const Temporary work =
-      planner.Allocate(planner.type(), passes.along.extents, passes.down.in_strides);
-  const auto twiddles = [=](bool conjugate) -> ElementMap {
-    return [=](Code& code, const Point& point, const Value& value) {
-      const Value root =
-          RootOfProduct(code, way.rows * way.length, point.at[axis], point.at[row_axis], point);
-      return code.Times(value, root, conjugate);
-    };
-  };
-  std::vector<int64_t> weights = WeightOn(row_axis);
-  weights[axis] = way.length;
-  planner.Add({.geometry = passes.down,
-               .source = Regrouped(pass.source, passes.parts),
-               .sink = Mapped(work.sink(), twiddles(false)),
-               .batch_first = passes.batch_first});
-  planner.Add({.geometry = passes.along,
-               .source = work.source(),
-               .spectrum = FromTable("spectrum", std::move(spectrum), std::move(weights)),
-               .sink = work.sink(),
-               .batch_first = passes.batch_first});
-  planner.Add({.geometry = passes.back,
-               .inverse = true,
-               .source = Mapped(work.source(), twiddles(true)),
-               .sink = Regrouped(pass.sink, passes.parts),
-               .batch_first = passes.batch_first});
-}
-
-void AddTwoTransforms(Planner& planner, const Pass& pass, const Chirp& chirp, int64_t length) {
+void AddInAnyPasses(Planner& planner, const Pass& pass, const Chirp& chirp, int64_t length) {
   const int axis = pass.geometry.axes[0];
   const Source chirps = Mapped(ChirpSource(chirp, axis, planner.type()), Conjugation());
   Source filter = Derive({}, [=](Code& code, const Point& point) {
@@ -251,8 +193,7 @@ void AddTwoTransforms(Planner& planner, const Pass& pass, const Chirp& chirp, in
   filter.strides.assign(task.extents.size(), SizeOf(planner.type()));
   std::vector<int64_t> filter_extents(task.extents.size(), 1);
   filter_extents[axis] = length;
-  const Temporary spectrum = AddFilterSpectrum(planner, task, filter, filter_extents, false);
-  AddConvolution(planner, task, spectrum.source(), false);
+  AddCircular(planner, task, {filter, filter_extents}, false);
 }
 
 void AddBluestein(Planner& planner, Pass pass, const Way& way, std::optional<int64_t> kept) {
@@ -270,11 +211,13 @@ void AddBluestein(Planner& planner, Pass pass, const Way& way, std::optional<int
   } else {
     pass.sink = Moved(Mapped(std::move(pass.sink), by_chirp), Prefix(axis, chirp.kept));
   }
-  if (way.kind == Way::Kind::kTwoTransforms)
-    return AddTwoTransforms(planner, pass, chirp, way.length);
+  if (way.kind == Way::Kind::kAnyPasses) return AddInAnyPasses(planner, pass, chirp, way.length);
   Table spectrum = BluesteinSpectrum(chirp, way, planner.type());
   if (way.kind == Way::Kind::kThreePasses) {
-    return AddThreePasses(planner, lines, way, pass, std::move(spectrum));
+    std::vector<int64_t> weights = WeightOn(static_cast<int>(lines.extents.size()));
+    weights[axis] = way.length;
+    return ThreePasses(planner, lines, way)
+        .Add(pass.source, FromTable("spectrum", std::move(spectrum), weights), pass.sink, 1);
   }
   pass.geometry = AsConvolution(lines, Method::kConvolution, way.length);
   pass.spectrum = FromTable("spectrum", std::move(spectrum), WeightOn(axis));

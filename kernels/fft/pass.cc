@@ -48,9 +48,10 @@ int64_t ItemSize(const std::vector<int64_t>& extents) {
 
 std::string KernelName(const PassGeometry& geometry) {
   if (geometry.axes.empty()) return "copy";
-  std::string name = geometry.method == Method::kDirect  ? "fft"
-                     : geometry.method == Method::kRader ? "rader"
-                                                         : "convolve";
+  std::string name = geometry.whole_lines                 ? "matrix"
+                     : geometry.method == Method::kDirect ? "fft"
+                     : geometry.method == Method::kRader  ? "rader"
+                                                          : "convolve";
   for (const int axis : geometry.axes) name += fmt::format("_{}", geometry.extents[axis]);
   return name;
 }

@@ -38,6 +38,10 @@ struct PassGeometry {
   std::vector<int64_t> in_strides;
   std::vector<int64_t> out_strides;
   bool has_epilogue = false;
+  // For Pass::mixer.
+  bool mixes = false;
+  // A work-item holds a whole line, for Pass::line_map.
+  bool whole_lines = false;
   // Placement::work of the source and the sink.
   int in_work = 0;
   int out_work = 0;
@@ -51,12 +55,20 @@ struct Epilogue {
   std::function<void(Code&, const Point&, const Source& results)> run;
 };
 
+// Gives a bin of a convolution's result from the signal's bin and the one at the negated index.
+using Mixer = std::function<Value(Code&, const Point&, const Value& bin, const Value& mirrored)>;
+
 struct Pass {
   PassGeometry geometry;
   // Of a direct transform.
   bool inverse = false;
   Source source;
+  // If set, a direct pass applies `void NAME(real2* v)` to each line instead of a Fourier
+  // transform. This includes the function for an axis, and gives its name.
+  std::function<std::string(Code&, int axis)> line_map;
+  // A convolution has one of these two.
   Source spectrum;
+  Mixer mixer;
   // Unused if there is an epilogue.
   Sink sink;
   std::optional<Epilogue> epilogue;

@@ -53,7 +53,7 @@ PassWriter::PassWriter(const Pass& pass, const TileSpace& space, Tiling tiling, 
 
 int64_t PassWriter::local_elements() const {
   const size_t phases = layout_.steps.size() + tiling_.sweep_in + tiling_.sweep_out;
-  return phases > 1 ? layout_.elements : 0;
+  return phases > 1 || pass_.mixer ? layout_.elements : 0;
 }
 
 PassWriter::Coordinates PassWriter::Origins(const Index& number) {
@@ -103,24 +103,29 @@ void PassWriter::WritePrefetch(const Index& number) {
 void PassWriter::Write(const Index& number, const std::function<void()>& after_loads) {
   code_.Line("// Tiles: {}", tiling_.Name());
   origins_ = Origins(number);
-  // In place, the first barrier also keeps the stores to memory behind all loads.
-  std::string_view fence = " | CLK_GLOBAL_MEM_FENCE";
-  const auto barrier = [&] {
-    code_.Line("barrier(CLK_LOCAL_MEM_FENCE{});", std::exchange(fence, ""));
-  };
   if (tiling_.sweep_in) {
     WriteSweepIn();
     after_loads();
-    barrier();
+    WriteBarrier();
   }
   for (const Step& step : layout_.steps) {
     const bool to_memory = &step == &layout_.steps.back() && !tiling_.sweep_out;
     const bool from_memory = &step == &layout_.steps.front() && !tiling_.sweep_in;
-    WriteStep(step, from_memory, to_memory);
+    if (pass_.mixer && step.forward && step.backward) {
+      WriteMixingStep(step, from_memory, to_memory);
+    } else {
+      WriteStep(step, from_memory, to_memory);
+    }
     if (from_memory) after_loads();
-    if (!to_memory) barrier();
+    if (!to_memory) WriteBarrier();
   }
   if (tiling_.sweep_out) WriteSweepOut();
+}
+
+void PassWriter::WriteBarrier() {
+  // In place, the first barrier also keeps the stores to memory behind all loads.
+  const bool first = !std::exchange(has_barrier_, true);
+  code_.Line("barrier(CLK_LOCAL_MEM_FENCE{});", first ? " | CLK_GLOBAL_MEM_FENCE" : "");
 }
 
 void PassWriter::ForEachWorkItem(const std::vector<int64_t>& radices, int64_t elements_each,
@@ -218,7 +223,10 @@ Index PassWriter::RaderPlace(const Point& point, Side side) {
 
 Index PassWriter::Place(const Point& point, Side side) {
   if (space_.method == Method::kRader) return RaderPlace(point, side);
-  const Side weights = space_.method == Method::kDirect ? side : Side::kIn;
+  return DigitsPlace(point, space_.method == Method::kDirect ? side : Side::kIn);
+}
+
+Index PassWriter::DigitsPlace(const Point& point, Side weights) {
   Index place = point.line;
   for (int i = 0; i < std::ssize(space_.axes); ++i) {
     if (!space_.axes[i].transformed) continue;
@@ -298,6 +306,69 @@ void PassWriter::WriteSpectrum(const std::vector<Point>& points) {
   code_.Close();
 }
 
+void PassWriter::ForEachButterfly(const Step& step,
+                                  const std::function<void(const Butterfly&)>& body) {
+  const Digit& held = layout_.digits[step.digit];
+  std::vector<int64_t> radices;
+  for (const int lane : step.lanes) radices.push_back(layout_.digits[lane].radix);
+  ForEachWorkItem(radices, held.radix, [&](const Coordinates& values) {
+    Butterfly butterfly{held, Coordinates(space_.axes.size()), Coordinates(space_.axes.size())};
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Digit& digit = layout_.digits[step.lanes[i]];
+      butterfly.place = butterfly.place + values[i] * digit.stride;
+      butterfly.before[digit.axis] = butterfly.before[digit.axis] + values[i] * digit.in_weight;
+      butterfly.after[digit.axis] = butterfly.after[digit.axis] + values[i] * digit.out_weight;
+      if (digit.axis == held.axis && digit.in_weight < held.in_weight) {
+        butterfly.position = butterfly.position + values[i] * digit.in_weight;
+      }
+    }
+    // Lines past the edge of the data are skipped whole.
+    const std::string inside = PointAt(butterfly.before, 0).Condition();
+    if (!inside.empty()) code_.Open(fmt::format("if ({})", inside));
+    if (local_elements() > 0) butterfly.place = code_.Fold("place", butterfly.place);
+    body(butterfly);
+    if (!inside.empty()) code_.Close();
+  });
+}
+
+std::vector<Point> PassWriter::PointsOf(const Butterfly& butterfly, Side side) {
+  const Digit& held = butterfly.held;
+  Coordinates local = side == Side::kIn ? butterfly.before : butterfly.after;
+  std::vector<Point> points;
+  for (int turn = 0; turn < held.radix; ++turn) {
+    points.push_back(PointAt(local, turn));
+    points.back().conditions.clear();
+    points.back().turn_step = held.weight(side);
+    local[held.axis] = local[held.axis] + held.weight(side);
+  }
+  return points;
+}
+
+void PassWriter::WriteLoads(const Butterfly& butterfly, bool from_memory) {
+  if (from_memory) {
+    for (const Point& point : PointsOf(butterfly, Side::kIn)) {
+      code_.Line("v[{}] = {};", point.turn, pass_.source.load(code_, point));
+    }
+    return;
+  }
+  for (int turn = 0; turn < butterfly.held.radix; ++turn) {
+    code_.Line("v[{}] = {};", turn, TileElement(butterfly.place + turn * butterfly.held.stride));
+  }
+}
+
+void PassWriter::WriteStores(const Butterfly& butterfly, bool to_memory) {
+  if (to_memory) {
+    const Side side = space_.method == Method::kDirect ? Side::kOut : Side::kIn;
+    for (const Point& point : PointsOf(butterfly, side)) {
+      pass_.sink.store(code_, point, Register(point.turn));
+    }
+    return;
+  }
+  for (int turn = 0; turn < butterfly.held.radix; ++turn) {
+    code_.Line("{} = v[{}];", TileElement(butterfly.place + turn * butterfly.held.stride), turn);
+  }
+}
+
 void PassWriter::WriteStep(const Step& step, bool from_memory, bool to_memory) {
   const Digit& held = layout_.digits[step.digit];
   const int radix = static_cast<int>(held.radix);
@@ -305,66 +376,78 @@ void PassWriter::WriteStep(const Step& step, bool from_memory, bool to_memory) {
              !step.backward ? ""
              : step.forward ? ", times the spectrum, and back"
                             : ", back");
-  std::vector<int64_t> radices;
-  for (const int lane : step.lanes) radices.push_back(layout_.digits[lane].radix);
-  ForEachWorkItem(radices, radix, [&](const Coordinates& values) {
-    Index place;
-    Index position;
-    Coordinates before(space_.axes.size());
-    Coordinates after(space_.axes.size());
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Digit& digit = layout_.digits[step.lanes[i]];
-      place = place + values[i] * digit.stride;
-      before[digit.axis] = before[digit.axis] + values[i] * digit.in_weight;
-      after[digit.axis] = after[digit.axis] + values[i] * digit.out_weight;
-      if (digit.axis == held.axis && digit.in_weight < held.in_weight) {
-        position = position + values[i] * digit.in_weight;
-      }
-    }
-    // Lines past the edge of the data are skipped whole.
-    const std::string inside = PointAt(before, 0).Condition();
-    if (!inside.empty()) code_.Open(fmt::format("if ({})", inside));
-    const auto points = [&](Side side) {
-      Coordinates local = side == Side::kIn ? before : after;
-      std::vector<Point> all;
-      for (int turn = 0; turn < radix; ++turn) {
-        all.push_back(PointAt(local, turn));
-        all.back().conditions.clear();
-        all.back().turn_step = held.weight(side);
-        local[held.axis] = local[held.axis] + held.weight(side);
-      }
-      return all;
-    };
-    if (!from_memory || !to_memory) place = code_.Fold("place", place);
-    const auto in_tile = [&](int turn) { return TileElement(place + turn * held.stride); };
-
+  ForEachButterfly(step, [&](const Butterfly& butterfly) {
     code_.Line("real2 v[{}];", radix);
-    if (from_memory) {
-      for (const Point& point : points(Side::kIn)) {
-        code_.Line("v[{}] = {};", point.turn, pass_.source.load(code_, point));
-      }
-    } else {
-      for (int turn = 0; turn < radix; ++turn) code_.Line("v[{}] = {};", turn, in_tile(turn));
-    }
-    if (step.forward) {
+    WriteLoads(butterfly, from_memory);
+    if (pass_.line_map) {
+      code_.Line("{}(v);", pass_.line_map(code_, space_.axes[held.axis].members[0]));
+    } else if (step.forward) {
       code_.Line("{}(v);", IncludeButterfly(code_, radix, pass_.inverse));
-      WriteTwiddles(held, position, pass_.inverse);
+      WriteTwiddles(held, butterfly.position, pass_.inverse);
     }
-    if (step.forward && step.backward) WriteSpectrum(points(Side::kOut));
-    if (step.forward && step.backward) code_.ReloadTables();
+    if (step.forward && step.backward) {
+      WriteSpectrum(PointsOf(butterfly, Side::kOut));
+      code_.ReloadTables();
+    }
     if (step.backward) {
-      WriteTwiddles(held, position, true);
+      WriteTwiddles(held, butterfly.position, true);
       code_.Line("{}(v);", IncludeButterfly(code_, radix, true));
     }
-    if (to_memory) {
-      for (const Point& point : points(step.backward ? Side::kIn : Side::kOut)) {
-        pass_.sink.store(code_, point, Register(point.turn));
-      }
-    } else {
-      for (int turn = 0; turn < radix; ++turn) code_.Line("{} = v[{}];", in_tile(turn), turn);
-    }
-    if (!inside.empty()) code_.Close();
+    WriteStores(butterfly, to_memory);
   });
+}
+
+void PassWriter::WriteMixing(const Butterfly& butterfly) {
+  const Digit& held = butterfly.held;
+  const std::vector<Point> points = PointsOf(butterfly, Side::kOut);
+  const int held_axis = space_.axes[held.axis].members[0];
+  Point image = points[0];
+  for (const int axis : pass_.geometry.axes) {
+    image.at[axis] =
+        code_.Mirror(image.at[axis], axis == held_axis ? held.out_weight : extents_[axis]);
+  }
+  // The held digit is its axis's highest. Negating lower digits that are not all 0 borrows from it.
+  const Index& low = points[0].at[held_axis];
+  const Index first = DigitsPlace(image, Side::kOut);
+  const Index borrow = code_.Select(low, 1, 0, 1);
+  const Index others = code_.Fold("place", first - borrow * held.stride);
+  for (const Point& point : points) {
+    const Index place = point.turn == 0 ? first + borrow * ((held.radix - 1) * held.stride)
+                                        : others + (held.radix - point.turn) * held.stride;
+    code_.Line("v[{}] = {};", point.turn,
+               pass_.mixer(code_, point, Register(point.turn), TileElement(place)));
+  }
+}
+
+// Work-items read each other's bins, so they hold their own across two barriers.
+void PassWriter::WriteMixingStep(const Step& step, bool from_memory, bool to_memory) {
+  const Digit& held = layout_.digits[step.digit];
+  const int radix = static_cast<int>(held.radix);
+  const int64_t rounds = CeilDiv(tiling_.Elements() / radix, tiling_.threads);
+  const auto phase = [&](const std::function<void(const Butterfly&)>& body) {
+    ForEachButterfly(step, [&](const Butterfly& butterfly) {
+      code_.Line("real2* v = bins[{}];", rounds > 1 ? "turn" : "0");
+      body(butterfly);
+    });
+  };
+  code_.Line("// Radix {} on axis {}.", radix, space_.axes[held.axis].members[0]);
+  code_.Line("real2 bins[{}][{}];", rounds, radix);
+  phase([&](const Butterfly& butterfly) {
+    WriteLoads(butterfly, from_memory);
+    code_.Line("{}(v);", IncludeButterfly(code_, radix, false));
+    WriteStores(butterfly, false);
+  });
+  WriteBarrier();
+  code_.Line("// Each bin with its mirror image, and the radix back.");
+  phase([&](const Butterfly& butterfly) {
+    WriteMixing(butterfly);
+    code_.Line("{}(v);", IncludeButterfly(code_, radix, true));
+    if (to_memory) WriteStores(butterfly, true);
+  });
+  code_.ReloadTables();
+  if (to_memory) return;
+  WriteBarrier();
+  phase([&](const Butterfly& butterfly) { WriteStores(butterfly, false); });
 }
 
 }  // namespace kiln::fft

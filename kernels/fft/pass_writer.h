@@ -28,6 +28,16 @@ class PassWriter {
 
  private:
   using Coordinates = std::vector<Index>;
+  // The elements that a work-item holds in `v`: all values of one digit.
+  struct Butterfly {
+    const Digit& held;
+    // Of the first element, inside the tile, before and after the transform.
+    Coordinates before;
+    Coordinates after;
+    Index place;
+    // The lower digits of the same axis, which decide the twiddles.
+    Index position;
+  };
 
   Coordinates Origins(const Index& number);
   // Runs `body` on the digits of every number below the product of `radices`, lowest digit first.
@@ -39,11 +49,19 @@ class PassWriter {
                       const std::function<void(const std::vector<Point>&)>& body);
   // Where `point` lies in local memory, before or after the transform.
   Index Place(const Point& point, Side side);
+  Index DigitsPlace(const Point& point, Side weights);
   Index RaderPlace(const Point& point, Side side);
+  void ForEachButterfly(const Step& step, const std::function<void(const Butterfly&)>& body);
+  std::vector<Point> PointsOf(const Butterfly& butterfly, Side side);
 
+  void WriteBarrier();
   void WriteSweepIn();
   void WriteSweepOut();
   void WriteStep(const Step& step, bool from_memory, bool to_memory);
+  void WriteMixingStep(const Step& step, bool from_memory, bool to_memory);
+  void WriteLoads(const Butterfly& butterfly, bool from_memory);
+  void WriteStores(const Butterfly& butterfly, bool to_memory);
+  void WriteMixing(const Butterfly& butterfly);
   void WriteTwiddles(const Digit& digit, const Index& position, bool conjugate);
   void WriteSpectrum(const std::vector<Point>& points);
 
@@ -56,6 +74,7 @@ class PassWriter {
   std::vector<int64_t> extents_;
   // Where the tile starts on each axis of the space.
   Coordinates origins_;
+  bool has_barrier_ = false;
 };
 
 }  // namespace kiln::fft

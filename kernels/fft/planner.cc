@@ -18,8 +18,6 @@ constexpr int64_t kLongRow = 64;
 constexpr int64_t kRowAlignment = 4;
 // The passes of a chain cannot each have their best group size.
 constexpr double kSharingCost = 1.06;
-// A larger batch runs in slices.
-constexpr int64_t kMaxScratchBytes = int64_t{512} << 20;
 
 }  // namespace
 

@@ -13,6 +13,8 @@
 namespace kiln::fft {
 
 inline constexpr double kImpossible = std::numeric_limits<double>::infinity();
+// A larger batch runs in slices.
+inline constexpr int64_t kMaxScratchBytes = int64_t{512} << 20;
 
 // A transform between two ports.
 struct Task {

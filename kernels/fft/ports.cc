@@ -110,6 +110,7 @@ PointMap Regrouping(size_t old_rank, std::vector<AxisPart> parts) {
 template <typename Port>
 Port RegroupPort(Port port, const std::vector<AxisPart>& parts) {
   const std::vector<int64_t> old = port.strides;
+  if (parts == SameAxes(old.size())) return port;
   port = Moved(std::move(port), Regrouping(old.size(), parts));
   port.strides = RegroupedStrides(old, parts);
   return port;
@@ -130,7 +131,7 @@ Source FromMemory(const Operand& operand, bool read_only, std::vector<PointwiseS
             }
             const auto& chain = code.Chain(*shared, operand.type);
             const std::string value = ApplySteps(code, chain, point, Load(code, access, point));
-            return Code::Guarded(point, emit::Convert(value, chain.result_type(), code.type()));
+            return Code::Guarded(point, code.From(chain.result_type(), value));
           }};
 }
 
@@ -230,6 +231,19 @@ Sink Moved(Sink sink, PointMap map) {
         store(code, map(code, point), value);
       },
       0);
+}
+
+PointMap Window(int axis, Range range) {
+  return [=](Code&, const Point& point) {
+    const Index i = point.at[axis] - range.begin;
+    return point.With(axis, i).WhereAtLeast(i, 0).WhereBelow(i, range.size());
+  };
+}
+
+PointMap Reversal(int axis, int64_t length) {
+  return [=](Code&, const Point& point) {
+    return point.With(axis, Index(length - 1) - point.at[axis]).WhereBelow(point.at[axis], length);
+  };
 }
 
 PointMap Prefix(int axis, int64_t count) {

@@ -63,6 +63,9 @@ Sink Scaled(Sink sink, double factor);
 using PointMap = std::function<Point(Code&, const Point&)>;
 Source Moved(Source source, PointMap map);
 Sink Moved(Sink sink, PointMap map);
+// Leaves out the elements before the range, and numbers the rest from 0.
+PointMap Window(int axis, Range range);
+PointMap Reversal(int axis, int64_t length);
 // Keeps the first `count` elements of an axis.
 PointMap Prefix(int axis, int64_t count);
 
@@ -70,6 +73,7 @@ PointMap Prefix(int axis, int64_t count);
 struct AxisPart {
   int axis = 0;
   int64_t weight = 1;
+  bool operator==(const AxisPart&) const = default;
 };
 Source Regrouped(Source source, const std::vector<AxisPart>& parts);
 Sink Regrouped(Sink sink, const std::vector<AxisPart>& parts);

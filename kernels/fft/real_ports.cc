@@ -72,13 +72,20 @@ std::pair<Value, Value> Halves(Code& code, const Value& first, const Value& seco
                                const Index& k, bool conjugate) {
   const Value a = code.Let("x", first);
   const Value b = code.Let("x", code.Conjugate(second));
-  const Value turned =
-      code.Let("x", code.Times(fmt::format("({} - {})", a, b), Root(code, n, k), conjugate));
-  return {code.Let("even", fmt::format("{} + {}", a, b)),
-          code.Let("odd", fmt::format("(real2)(-{0}.y, {0}.x)", turned))};
+  const Value turned = code.Times(fmt::format("({} - {})", a, b), Root(code, n, k), conjugate);
+  return {code.Let("even", fmt::format("{} + {}", a, b)), code.Let("odd", code.TimesI(turned))};
 }
 
 }  // namespace
+
+bool IsPaired(int64_t length) { return length % 2 == 0 && length > 2; }
+
+void PutRealAxisLast(std::vector<int>& axes, const std::vector<int64_t>& extents,
+                     const std::vector<int64_t>& strides) {
+  const auto best = std::ranges::min_element(
+      axes, {}, [&](int axis) { return std::pair(!IsPaired(extents[axis]), strides[axis]); });
+  std::rotate(best, best + 1, axes.end());
+}
 
 Source Paired(const Source& real, int axis, const RecipeBuilder& recipe) {
   if (const auto pairs = AsComplex(real, axis, recipe)) return FromMemory(*pairs, real.read_only);
@@ -86,7 +93,7 @@ Source Paired(const Source& real, int axis, const RecipeBuilder& recipe) {
     const Index even = point.at[axis] * 2;
     const Value first = real.load(code, point.With(axis, even));
     const Value second = real.load(code, point.With(axis, even + 1));
-    return fmt::format("(real2)(({}).x, ({}).x)", first, second);
+    return code.Joined(first, second);
   });
   paired.strides[axis] *= 2;
   return paired;
@@ -142,7 +149,21 @@ Source JoinPairs(const Source& bins, const std::vector<int64_t>& extents,
             Halves(code, first, clean.load(code, image), extents[axis], k, true);
         return fmt::format("({} + {})", even, odd);
       },
-      bins.work + 4 * kStepWork);
+      bins.work + kJoinWork);
+}
+
+Mixer FilterPairs(const Source& all_bins, int axis, int64_t n) {
+  return [=](Code& code, const Point& point, const Value& bin, const Value& mirrored) {
+    const Index& k = point.at[axis];
+    const Value low = code.Let("h", all_bins.load(code, point));
+    const Value high = code.Let("h", all_bins.load(code, point.With(axis, k + n / 2)));
+    const Value image = code.Let("x", mirrored);
+    // SplitPairs, the product and JoinPairs in one. Swapping its parts gives i conj(image).
+    const Value crossed = code.Let(
+        "x", fmt::format("({0}).y * {1} + ({0}).x * {2}.yx", Root(code, n, k), bin, image));
+    return fmt::format("{} + {}", code.Times(bin, fmt::format("({} + {})", low, high)),
+                       code.Times(crossed, fmt::format("({} - {})", low, high)));
+  };
 }
 
 Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,

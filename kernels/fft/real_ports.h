@@ -9,6 +9,15 @@
 
 namespace kiln::fft {
 
+// Placement::work of JoinPairs.
+inline constexpr int kJoinWork = 4 * kStepWork;
+
+// Whether a real length goes through a complex transform of half that length.
+bool IsPaired(int64_t length);
+// Moves the axis that is best halved to the end: the fastest of those that can be paired.
+void PutRealAxisLast(std::vector<int>& axes, const std::vector<int64_t>& extents,
+                     const std::vector<int64_t>& strides);
+
 // Elements 2j and 2j + 1 of a real port as one complex element j.
 Source Paired(const Source& real, int axis, const RecipeBuilder& recipe);
 Sink Paired(const Sink& real, int axis, const RecipeBuilder& recipe);
@@ -18,6 +27,9 @@ Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::v
 // The values whose inverse transform gives the pairs.
 Source JoinPairs(const Source& bins, const std::vector<int64_t>& extents,
                  const std::vector<int>& axes);
+
+// Convolves the pairs as the filter with these n bins convolves the real signal, times n.
+Mixer FilterPairs(const Source& all_bins, int axis, int64_t n);
 
 // All n bins, from bins 0 to n / 2.
 Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kRegistersPerUnit = 65536;
 constexpr int kThreadsPerUnit = 2048;
 constexpr int kGroupsPerUnit = 32;
+// The elements that a mixing step has in registers beside those that it holds.
+constexpr int kMixedAtOnce = 8;
 
 // `cut` is the stage whose digit each work-item holds by itself.
 Runs RunsOf(const TileSpace& space, const Tiling& tiling, Side side, const Stage& cut) {
@@ -61,6 +63,12 @@ int RegistersNeeded(const TileSpace& space, const Tiling& tiling) {
     most = std::max(most, tiling.stages.front().radix * 3 / 2);
   }
   if (space.method != Method::kDirect) most = std::max(most, tiling.stages.back().radix * 5 / 4);
+  if (space.mixes) {
+    // Work-items hold the whole tile, and read two bins of the filter and a mirror image for each.
+    const int radix = tiling.stages.back().radix;
+    const int64_t held = RoundUp(CeilDiv(tiling.Elements(), tiling.threads), radix);
+    most = std::max(most, static_cast<int>(std::min<int64_t>(held, 256)) + kMixedAtOnce);
+  }
   return most * space.element_bytes / 4 + 2 * space.element_bytes + 8;
 }
 
@@ -71,7 +79,8 @@ int RegistersEach(int groups, int threads) {
 }
 
 int64_t LocalBytes(const TileSpace& space, const Tiling& tiling) {
-  const bool exchanges = tiling.stages.size() + tiling.sweep_in + tiling.sweep_out > 1;
+  const bool exchanges =
+      tiling.stages.size() + space.mixes + tiling.sweep_in + tiling.sweep_out > 1;
   return 1024 + (exchanges ? tiling.Elements() * space.element_bytes * 33 / 32 : 0);
 }
 

@@ -76,7 +76,9 @@ std::vector<std::vector<Stage>> StageLists(const TileSpace& space, const DeviceS
   std::vector<std::vector<Stage>> lists(1);
   for (const int axis : axes) {
     std::vector<std::vector<Stage>> longer;
-    const auto choices = Factorizations(space.axes[axis].extent, device, TypeOf(space), keep);
+    const int64_t extent = space.axes[axis].extent;
+    const auto choices = space.whole_lines ? std::vector<Radices>{{static_cast<int>(extent)}}
+                                           : Factorizations(extent, device, TypeOf(space), keep);
     for (const std::vector<Stage>& list : lists) {
       for (const Radices& radices : choices) {
         if (longer.size() == 2 * keep) break;
@@ -217,6 +219,8 @@ int64_t ScarceItems(double item_bytes, int64_t batch, const DeviceSpec& device) 
 TileSpace::TileSpace(const PassGeometry& geometry, Type type, const RecipeBuilder& recipe)
     : method(geometry.method),
       has_epilogue(geometry.has_epilogue),
+      mixes(geometry.mixes),
+      whole_lines(geometry.whole_lines),
       element_bytes(static_cast<int>(SizeOf(type))),
       in_work(geometry.in_work),
       out_work(geometry.out_work),
@@ -275,6 +279,8 @@ std::string TileSpace::Key() const {
   }
   if (in_work + out_work > 0) key += fmt::format(" w{}:{}", in_work, out_work);
   if (scarce_items > 0) key += fmt::format(" x{}", scarce_items);
+  if (mixes) key += " mixes";
+  if (whole_lines) key += " whole";
   if (chained) key += " chained";
   return key;
 }

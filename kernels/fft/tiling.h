@@ -48,6 +48,8 @@ struct TileSpace {
   std::vector<int> out_order;
   Method method;
   bool has_epilogue;
+  bool mixes;
+  bool whole_lines;
   int element_bytes;
   int in_work;
   int out_work;

@@ -9,7 +9,7 @@
 
 #include "kernels/blas/plan.h"
 #include "kernels/core/types.h"
-#include "kernels/fft/plan.h"
+#include "kernels/fft/steps.h"
 #include "kernels/gemm/matmul.h"
 
 namespace kiln {
@@ -25,11 +25,12 @@ struct Contraction {
   int axis = 0;
 };
 
-// One pass over the data: a transform, a product, or with neither a plain map.
+// Transforms in a row, a product, or with neither a plain map.
 struct Stage {
-  const Fft* fft = nullptr;
-  std::optional<Contraction> product;
   Steps before;
+  std::vector<fft::FusedStep> transforms;
+  std::optional<Contraction> product;
+  // Of a product or a map.
   Steps after;
   TypedShape result;
 };
@@ -66,10 +67,14 @@ absl::StatusOr<std::vector<Stage>> StagesOf(const Pipeline& pipeline, TypedShape
       KILN_ASSIGN_OR_RETURN(PointwiseStep step,
                             recipe.AddPointwise(*pointwise, value.type, value.shape, field));
       value.type = step.type;
-      stages.back().after.push_back(std::move(step));
+      Stage& last = stages.back();
+      (last.transforms.empty() ? last.after : last.transforms.back().after)
+          .push_back(std::move(step));
     } else if (const auto* transform = std::get_if<Fft>(&pipeline.steps[i])) {
-      KILN_ASSIGN_OR_RETURN(value, fft::ResultOfStep(*transform, value, field));
-      stages.push_back({.fft = transform});
+      KILN_ASSIGN_OR_RETURN(fft::Resolved resolved, fft::ResolveStep(*transform, value, field));
+      value = resolved.output;
+      if (stages.back().transforms.empty()) stages.emplace_back();
+      stages.back().transforms.push_back({std::move(resolved)});
     } else {
       KILN_ASSIGN_OR_RETURN(
           auto product, AddContraction(std::get<Product>(pipeline.steps[i]), value, field, recipe));
@@ -77,7 +82,7 @@ absl::StatusOr<std::vector<Stage>> StagesOf(const Pipeline& pipeline, TypedShape
     }
     stages.back().result = value;
   }
-  if (stages.size() > 1 && (stages[1].fft != nullptr || stages[0].after.empty())) {
+  if (stages.size() > 1 && (!stages[1].transforms.empty() || stages[0].after.empty())) {
     stages[1].before = std::move(stages[0].after);
     stages.erase(stages.begin());
   }
@@ -120,7 +125,7 @@ absl::Status PlanProduct(const Stage& stage, Operand input, const Operand& outpu
                          RecipeBuilder& recipe) {
   const int axis = stage.product->axis;
   const auto temporary_like = [&](const Operand& operand) {
-    return recipe.AddTemporary(input.type, LayoutForProduct(operand.layout.Shape(), axis));
+    return fft::AddIntermediate(input.type, LayoutForProduct(operand.layout.Shape(), axis), recipe);
   };
   if (!AsMatrix(input, axis)) {
     const Operand packed = temporary_like(input);
@@ -143,8 +148,8 @@ absl::Status PlanStage(const Stage& stage, const Operand& input, const Operand& 
                        RecipeBuilder& recipe) {
   if (output.layout.Count() == 0) return absl::OkStatus();
   if (stage.product) return PlanProduct(stage, input, output, recipe);
-  if (stage.fft != nullptr) {
-    return fft::PlanStep(*stage.fft, {input, stage.before}, {output, stage.after}, recipe);
+  if (!stage.transforms.empty()) {
+    return fft::PlanSteps(input, stage.before, stage.transforms, output, recipe);
   }
   blas::PlanPointwise(input, stage.after, output, recipe);
   return absl::OkStatus();
@@ -176,8 +181,8 @@ absl::Status PlanPipeline(const Pipeline& pipeline, RecipeBuilder& recipe) {
   for (size_t i = 0; i + 1 < stages.size(); ++i) {
     const auto& [type, shape] = stages[i].result;
     const std::optional<Contraction>& next = stages[i + 1].product;
-    const Operand result = recipe.AddTemporary(
-        type, next ? LayoutForProduct(shape, next->axis) : Layout::Dense(shape));
+    const Operand result = fft::AddIntermediate(
+        type, next ? LayoutForProduct(shape, next->axis) : Layout::Dense(shape), recipe);
     KILN_RETURN_IF_ERROR(PlanStage(stages[i], value, result, recipe));
     value = result;
   }

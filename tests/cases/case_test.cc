@@ -34,6 +34,19 @@ TEST(Case, TransformKindsAndLayouts) {
   EXPECT_EQ(Parsed<Stft>("r32 48000 stft=1024").hop, 256);
 }
 
+TEST(Case, EachStepOfAPipelineHasItsOwnWords) {
+  const auto steps =
+      Parsed<Pipeline>("r32 4x8 x3 then rfft axes=1 then power then left=2x4 then dct2 inverse")
+          .steps;
+  ASSERT_EQ(steps.size(), 4);
+  EXPECT_EQ(std::get<Fft>(steps[0]).transform, Transform::kRealToComplex);
+  EXPECT_THAT(std::get<Fft>(steps[0]).axes, ElementsAre(1));
+  EXPECT_EQ(std::get<Pointwise>(steps[1]).op, Pointwise::Op::kPower);
+  EXPECT_TRUE(std::get<Product>(steps[2]).matrix_on_left);
+  EXPECT_EQ(std::get<Fft>(steps[3]).inverse, true);
+  EXPECT_TRUE(std::get<Fft>(steps[3]).axes.empty());
+}
+
 TEST(Case, BlasSizesAndFlags) {
   const Blas gemm = Parsed<Blas>("zgemm 2x3x4 x9 nc row");
   EXPECT_THAT((std::vector{gemm.m, gemm.n, gemm.k}), ElementsAre(2, 3, 4));
@@ -52,6 +65,8 @@ TEST(Case, ErrorsNameTheCause) {
                            {"c64 8y", "'8y'"},
                            {"c64 0", "positive"},
                            {"c64 8 dct2", "'dct2'"},
+                           {"c64 8 then", "expected a step"},
+                           {"c64 8 then fft power", "'fft'"},
                            {"c64 8 axes=1", "no axis 1"},
                            {"c64 4294967296x4294967296", "overflow"},
                            {"sgemm 2x3", "mnk"}}) {

@@ -3,11 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
 #include <vector>
 
 #include "kernels/core/types.h"
 #include "tests/fft/harness.h"
 #include "tests/support/daemon.h"
+#include "tests/support/data.h"
 
 namespace kiln::test {
 namespace {
@@ -76,8 +80,11 @@ Tensor DirectSums(const Convolution& problem, const Tensor& signal, const Tensor
 }
 
 void CheckConvolution(const Client& client, Convolution problem) {
-  SCOPED_TRACE(fmt::format("{} by {}, mode {}", fmt::join(problem.signal.shape, "x"),
-                           fmt::join(problem.filter.shape, "x"), static_cast<int>(problem.mode)));
+  SCOPED_TRACE(fmt::format("{} {} by {}, mode {}, correlate {}, spectrum {}, distance {}",
+                           NameOf(problem.type), fmt::join(problem.signal.shape, "x"),
+                           fmt::join(problem.filter.shape, "x"), static_cast<int>(problem.mode),
+                           problem.correlate, problem.filter_is_spectrum,
+                           problem.filter.distance.value_or(0)));
   const Tensor signal = RandomTensor(Batched(kBatch, problem.signal.shape), problem.type, 1);
   Tensor filter = RandomTensor(Batched(problem.filter.distance ? kBatch : 1, problem.filter.shape),
                                problem.type, 2);
@@ -89,6 +96,7 @@ void CheckConvolution(const Client& client, Convolution problem) {
     filter = Transformed<long double>({.shape = problem.signal.shape, .transform = kind}, filter);
     filter_type = ComplexOf(problem.type);
     problem.filter.shape.clear();
+    if (problem.filter.distance) problem.filter.distance = CountOf(filter.shape) / kBatch;
   }
   const Tensor actual = RunOn(client, problem, {{signal, problem.type}, {filter, filter_type}},
                               expected.shape, problem.type);
@@ -129,6 +137,71 @@ TEST(Convolution, SeveralPassesWithAFilterForEachItem) {
   Convolution problem = Of({20, 30}, {5, 4}, Type::kF32, Mode::kSame);
   problem.filter.distance = 20;
   CheckConvolution(CrampedClient(), problem);
+}
+
+Convolution WithSpectrum(Convolution problem) {
+  problem.filter_is_spectrum = true;
+  return problem;
+}
+
+void CheckConvolutions(const Client& client, const std::vector<Convolution>& problems) {
+  ForEachCase(problems.size(), [&](size_t i) { CheckConvolution(client, problems[i]); });
+}
+
+// A work-group holds 256 points here.
+TEST(Convolution, EveryWayWithoutRacesOrOverruns) {
+  const std::vector<Convolution> problems = {
+      // Real pairs in one pass, along the last axis and along another.
+      Of({96}, {96}, Type::kF32, Mode::kCircular),
+      WithSpectrum(Of({12, 5}, {3, 3}, Type::kF32, Mode::kCircular, true)),
+      // Folded, in one pass and in three.
+      Of({90}, {60}, Type::kF64, Mode::kSame, true), Of({700}, {400}, Type::kF32, Mode::kFull),
+      // Nested, with an axis that is split and without.
+      WithSpectrum(Of({1200}, {7}, Type::kF32, Mode::kCircular)),
+      Of({24, 30}, {24, 30}, Type::kC64, Mode::kCircular, true),
+      // Blocks on two axes, and of a circular signal.
+      Of({70, 90}, {2, 3}, Type::kF32, Mode::kValid),
+      Of({997}, {5}, Type::kC64, Mode::kCircular, true),
+      // A prime length, whose spectrum goes back to taps.
+      WithSpectrum(Of({101}, {9}, Type::kF32, Mode::kCircular))};
+  UnderOclgrind([&](const Client& client) { CheckConvolutions(client, problems); });
+}
+
+std::vector<Convolution> RandomConvolutions(int64_t count, double most_points, uint64_t salt) {
+  std::mt19937_64 random(Seed() * 1000 + salt);
+  const auto up_to = [&](double most) {
+    return std::llround(std::pow(most, std::uniform_real_distribution(0.0, 1.0)(random)));
+  };
+  std::vector<Convolution> problems;
+  while (std::ssize(problems) < count) {
+    const auto mode = static_cast<Mode>(std::min<uint64_t>(random() % 5, 3));
+    Shape signal(1 + random() % 3);
+    Shape filter;
+    const double longest = std::pow(most_points, 1.0 / static_cast<double>(signal.size()));
+    for (int64_t& n : signal) {
+      n = std::max(up_to(longest), up_to(longest));
+      filter.push_back(up_to(static_cast<double>(mode < Mode::kValid ? 2 * n : n)));
+    }
+    // The reference takes a step for each pair of elements.
+    if (CountOf(signal) * CountOf(filter) > 1 << 20) continue;
+    const Type type = std::array{Type::kF32, Type::kF32, Type::kF64, Type::kC64}[random() % 4];
+    Convolution problem = Of(signal, filter, type, mode, random() % 3 == 0);
+    problem.filter_is_spectrum = mode == Mode::kCircular && random() % 2 == 0;
+    if (random() % 5 == 0) problem.filter.distance = CountOf(filter);
+    problems.push_back(problem);
+  }
+  return problems;
+}
+
+TEST(Convolution, RandomProblems) {
+  UnderOclgrind([&](const Client& client) {
+    CheckConvolutions(client, RandomConvolutions(Cases(8), 3000, 1));
+  });
+}
+
+TEST(Sweep, RandomLargerConvolutions) {
+  if (!OnGpu()) GTEST_SKIP() << "too many kernels for a CPU";
+  CheckConvolutions(SharedClient(), RandomConvolutions(Cases(60), 2e5, 2));
 }
 
 void CheckStft(const Stft& stft) {

@@ -102,6 +102,26 @@ const Client& CrampedClient() {
   return client;
 }
 
+void UnderOclgrind(const std::function<void(const Client&)>& work) {
+  if (OnGpu()) return work(CrampedClient());
+  const Daemon daemon({.flags = {"--device=all", "--family=gpu", "--local-bytes=2048"},
+                       .wrapper = {"oclgrind", "--data-races", "--uniform-writes"}});
+  work(daemon.Connect());
+  for (const char* report : {"data race", "Invalid read", "Invalid write", "divergence"}) {
+    EXPECT_EQ(daemon.Log().find(report), std::string::npos) << daemon.Log().substr(0, 3000);
+  }
+}
+
+void ForEachCase(size_t count, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> threads(OnGpu() ? std::thread::hardware_concurrency() : 1);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (size_t i = next++; i < count; i = next++) work(i);
+    });
+  }
+}
+
 Tensor RandomTensor(const Shape& shape, Type type, uint64_t seed) {
   const double steps = std::ldexp(1, IsDouble(type) ? 52 : RealOf(type) == Type::kF16 ? 10 : 23);
   Tensor tensor{shape};
@@ -258,13 +278,7 @@ void Check(const Client& client, const Case& test) {
 }
 
 void CheckAll(const Client& client, const std::vector<Case>& tests) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::jthread> threads(OnGpu() ? std::thread::hardware_concurrency() : 1);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      for (size_t i = next++; i < tests.size(); i = next++) Check(client, tests[i]);
-    });
-  }
+  ForEachCase(tests.size(), [&](size_t i) { Check(client, tests[i]); });
 }
 
 Case RandomCase(std::mt19937_64& random, const Shape& shape) {

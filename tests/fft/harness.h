@@ -19,6 +19,12 @@ bool OnGpu();
 // take the paths of long ones.
 const Client& HopperClient();
 const Client& CrampedClient();
+// Runs `work` on a cramped daemon under Oclgrind, and fails the test for any race or overrun. On a
+// GPU it gets CrampedClient.
+void UnderOclgrind(const std::function<void(const Client&)>& work);
+
+// Calls `work` for each number below `count`: several at a time on a GPU.
+void ForEachCase(size_t count, const std::function<void(size_t)>& work);
 
 // Values that `type` holds exactly.
 Tensor RandomTensor(const Shape& shape, Type type, uint64_t seed);
@@ -70,7 +76,6 @@ struct Case {
 std::string Describe(const Case& test);
 // The error must be within 3 times FFTW's, or 2 epsilon.
 void Check(const Client& client, const Case& test);
-// Several at a time on a GPU.
 void CheckAll(const Client& client, const std::vector<Case>& tests);
 
 // Any kind of transform and layout on this shape.

@@ -64,10 +64,38 @@ TEST(Fft, EveryCosineAndSineTransform) {
   for (int kind = static_cast<int>(Transform::kDct1); kind <= static_cast<int>(Transform::kDst4);
        ++kind) {
     const auto transform = static_cast<Transform>(kind);
-    cases.push_back({{.shape = {20}, .transform = transform, .norm = Norm::kOrtho}, 40});
-    cases.push_back({{.shape = {9}, .transform = transform, .inverse = true}, 70});
+    cases.push_back({{.shape = {36}, .transform = transform, .norm = Norm::kOrtho}, 40});
+    cases.push_back({{.shape = {35}, .transform = transform, .inverse = true}, 70});
   }
   CheckAll(SharedClient(), cases);
+}
+
+// Short axes go by their matrices: in pairs along the axis or across it, or without a partner.
+TEST(Fft, ShortCosineAndSineTransforms) {
+  std::vector<Case> cases;
+  for (int kind = static_cast<int>(Transform::kDct1); kind <= static_cast<int>(Transform::kDst4);
+       ++kind) {
+    const auto transform = static_cast<Transform>(kind);
+    cases.push_back({{.shape = {5, 8}, .transform = transform, .norm = Norm::kOrtho}, 13});
+    cases.push_back({{.shape = {2, 7}, .transform = transform, .inverse = true}, 37});
+  }
+  cases.push_back({{.shape = {32, 32}, .transform = Transform::kDct2, .in_place = true}});
+  cases.push_back(
+      {{.shape = {6, 40}, .transform = Transform::kDct3, .precision = Precision::kF64}});
+  UnderOclgrind([&](const Client& client) { CheckAll(client, cases); });
+}
+
+// Neighbouring lines of a long axis go as one complex line.
+TEST(Fft, CosineAndSineTransformsOfTwoLongAxes) {
+  std::vector<Case> cases;
+  for (const Transform transform : {Transform::kDct2, Transform::kDst2}) {
+    cases.push_back({{.shape = {35, 34}, .transform = transform, .norm = Norm::kOrtho}, 2});
+    cases.push_back(
+        {{.shape = {36, 37}, .transform = transform, .inverse = true, .norm = Norm::kOrtho}, 2});
+  }
+  cases.push_back({{.shape = {47, 4}, .transform = Transform::kDct2, .in_place = true}});
+  cases.push_back({{.shape = {300, 4}, .transform = Transform::kDct3}});
+  UnderOclgrind([&](const Client& client) { CheckAll(client, cases); });
 }
 
 // Each needs several passes in 2 KiB of local memory.
@@ -110,18 +138,12 @@ TEST(Fft, InPlaceWithAnotherLayout) {
 }
 
 TEST(Fft, NoRacesOrOverrunsInAnyFamily) {
-  if (OnGpu()) GTEST_SKIP() << "Oclgrind runs where the other tests run on a CPU";
-  const Daemon daemon({.flags = {"--device=all", "--family=gpu", "--local-bytes=2048"},
-                       .wrapper = {"oclgrind", "--data-races", "--uniform-writes"}});
   std::vector<Case> cases = CasesOfSeveralPasses();
   for (const int64_t n : {7, 60, 37, 47}) cases.push_back({{.shape = {n}}, 9});
   cases.push_back({{.shape = {4, 12}, .transform = kForward}, 9});
   cases.push_back({{.shape = {94}, .transform = Transform::kDct2}, 5});
   cases.push_back({{.shape = {47}, .transform = Transform::kDct3}, 9});
-  CheckAll(daemon.Connect(), cases);
-  for (const char* report : {"data race", "Invalid read", "Invalid write", "divergence"}) {
-    EXPECT_EQ(daemon.Log().find(report), std::string::npos) << daemon.Log().substr(0, 3000);
-  }
+  UnderOclgrind([&](const Client& client) { CheckAll(client, cases); });
 }
 
 TEST(Traps, PaddedRealRowsComeBackInPlace) {

@@ -66,7 +66,31 @@ TEST(Pipeline, FiltersBetweenTwoTransformsWithoutPassesOfItsOwn) {
   expected = Combined(Dft(expected, kLength, kLength), filter,
                       [](auto x, auto weight) { return x * std::conj(weight); });
   EXPECT_LT(RelativeError(out, Dft(expected, kLength, kLength, 1)), kTolerance);
-  EXPECT_LE(SharedClient().Describe(pipeline).passes.size(), 2);
+  EXPECT_EQ(SharedClient().Describe(pipeline).passes.size(), 1);
+}
+
+TEST(Pipeline, FiltersRealRowsByRealGainsAndGoesOn) {
+  constexpr int64_t kRows = 3;
+  constexpr int64_t kLength = 20;
+  constexpr int64_t kBins = kLength / 2 + 1;
+  const Pipeline pipeline{
+      .type = Type::kF32,
+      .input = {.shape = {kRows, kLength}},
+      .steps = {Fft{.axes = {1}, .transform = Transform::kRealToComplex},
+                Pointwise{.op = Op::kMultiply, .type = Type::kF32, .operand = {.shape = {kBins}}},
+                Fft{.axes = {1}, .transform = Transform::kComplexToReal},
+                Pointwise{.op = Op::kRelu}, Fft{.axes = {1}}}};
+  const auto in = RandomValues<float>(2 * kRows * kLength);
+  std::vector<float> gains = RandomValues<float>(kBins, Seed() + 1);
+  std::vector<Complex> out(in.size());
+  SharedClient().Run(pipeline, {in, gains, out}, {.batch = 2});
+
+  for (int64_t k = kBins; k < kLength; ++k) gains.push_back(gains[kLength - k]);
+  Exact expected = Combined(Dft(Widened(in), kLength, kLength), gains, std::multiplies());
+  expected = Dft(expected, kLength, kLength, 1);
+  for (auto& value : expected) value = std::max(value.real() / kLength, 0.0);
+  EXPECT_LT(RelativeError(out, Dft(expected, kLength, kLength)), kTolerance);
+  EXPECT_EQ(SharedClient().Describe(pipeline).passes.size(), 2);
 }
 
 TEST(Pipeline, TakesAWindowedPowerSpectrumThroughAFilterBank) {
