@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -14,6 +15,8 @@
 
 namespace kiln::cli {
 namespace {
+
+constexpr size_t kWriteBytes = size_t{8} << 20;
 
 std::atomic<const char*> unfinished_file = nullptr;
 
@@ -97,9 +100,12 @@ void OutputArray::Save(Type type, std::span<const int64_t> shape, std::span<cons
 
 void OutputArray::Write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t written = write(descriptor_, bytes.data(), std::min(bytes.size(), kWriteBytes));
     Require(written > 0, path_);
     bytes = bytes.subspan(written);
+    // The disk starts on this piece while the next is copied. Errors show in fsync.
+    if (!bytes.empty() && !partial_path_.empty())
+      sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
   }
 }
 

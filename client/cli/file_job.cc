@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <stdexcept>
 
 #include "client/cli/array_file.h"
 #include "client/cli/text.h"
+#include "client/host/memory.h"
 
 namespace kiln::cli {
 namespace {
@@ -61,7 +63,9 @@ void RunToFile(const Client& client, const FileOptions& files, FileJob job) {
   Shape shape = job.batch_shape;
   const Shape& item_shape = job.item_shape ? *job.item_shape : result.shape;
   shape.insert(shape.end(), item_shape.begin(), item_shape.end());
-  std::vector<std::byte> data = ZeroBytes(CountOf(shape) * SizeOf(result.type));
+  const size_t bytes = CountOf(std::array{CountOf(shape), SizeOf(result.type)});
+  const auto memory = host::MakeZeros(bytes);
+  const std::span data(memory.get(), bytes);
 
   if (!data.empty()) {
     ProgressLine line(files.progress);

@@ -15,7 +15,7 @@ namespace {
 // From this size on a transfer is cut into chunks, which several threads move.
 constexpr int64_t kBulkBytes = int64_t{4} << 20;
 constexpr size_t kLocalChunkBytes = size_t{2} << 20;
-constexpr size_t kBytesPerLane = size_t{8} << 20;
+constexpr size_t kBytesPerLane = size_t{4} << 20;
 constexpr size_t kMaxLanes = 8;
 
 struct Transfer {

@@ -17,4 +17,7 @@ std::unique_ptr<T[]> MakeScratch(size_t count) {
   return memory;
 }
 
+// A large one costs nothing until it is touched, which may then be on several threads.
+std::shared_ptr<std::byte[]> MakeZeros(size_t bytes);
+
 }  // namespace kiln::host

@@ -111,19 +111,15 @@ bool IsDense(const NpyView& view, Type type) {
   return HasType(view, type) && !view.big_endian && !view.fortran_order;
 }
 
-std::vector<std::byte> ZeroBytes(size_t count) {
-  std::vector<std::byte> bytes;
-  bytes.reserve(count);
-  host::AdviseHugePages(bytes.data(), count);
-  bytes.resize(count);
-  return bytes;
-}
-
 std::vector<std::byte> ToDense(const NpyView& view, Type type) {
   if (view.kind == 'c' && !IsComplex(type)) {
     throw std::invalid_argument("the array is complex, and a real one is needed");
   }
-  std::vector<std::byte> dense = ZeroBytes(view.data.size() / view.item_bytes * SizeOf(type));
+  const size_t bytes = view.data.size() / view.item_bytes * SizeOf(type);
+  std::vector<std::byte> dense;
+  dense.reserve(bytes);
+  host::AdviseHugePages(dense.data(), bytes);
+  dense.resize(bytes);
   if (type == Type::kF32 || type == Type::kC64) {
     ConverterTo<float>(view)(view, SizeOf(type), dense.data());
   } else if (type == Type::kF64 || type == Type::kC128) {

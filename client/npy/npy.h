@@ -31,9 +31,6 @@ Type NaturalType(const NpyView& view);
 // Whether the data already is what ToDense would make of it.
 bool IsDense(const NpyView& view, Type type);
 
-// Room for an array, in huge pages where the system has them: small ones cost more than the job.
-std::vector<std::byte> ZeroBytes(size_t count);
-
 // The elements as `type`, in this machine's byte order, with the last axis fastest.
 std::vector<std::byte> ToDense(const NpyView& view, Type type);
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiln import _copy, _frames
+from kiln import _copy
 from kiln._messages import Message, Request
 from kiln._session import OnDone, Session
 from kiln._staging import Binding, HostMemory
@@ -32,8 +32,8 @@ class _Manner(NamedTuple):
     window: int
 
 
-_SHARED = _Manner(16 << 20, _copy.SMALL_BYTES, 4 << 20, min(CORES, 8), 2)
-_INLINE = _Manner(4 << 20, _frames.CHUNK_BYTES, 16 << 20, min(CORES, 4), 6)
+_SHARED = _Manner(16 << 20, _copy.SMALL_BYTES, 4 << 20, min(CORES, 8), 1)
+_INLINE = _Manner(4 << 20, 4 << 20, 16 << 20, min(CORES, 4), 2)
 
 
 class Span(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kiln._threads import CORES, run_together
 
 # Up to this size a copy stays on the thread that asks for it.
-SMALL_BYTES = 2 << 20
+SMALL_BYTES = 4 << 20
 _BYTES_PER_THREAD = 1 << 20
 _THREADS = min(CORES, 16)
 
