@@ -15,17 +15,14 @@ struct kilnfftPlan {
 namespace kiln::c {
 namespace {
 
-Type InputType(const Fft& fft) {
+// Of the side that is real in a transform of the kind `real_in`.
+Type TypeOfSide(const Fft& fft, Transform real_in) {
   const bool wide = fft.precision == Precision::kF64;
-  if (fft.transform == Transform::kRealToComplex) return wide ? Type::kF64 : Type::kF32;
+  if (fft.transform == real_in) return wide ? Type::kF64 : Type::kF32;
   return wide ? Type::kC128 : Type::kC64;
 }
-
-Type OutputType(Fft fft) {
-  fft.transform =
-      fft.transform == Transform::kComplexToReal ? Transform::kRealToComplex : Transform::kComplex;
-  return InputType(fft);
-}
+Type InputType(const Fft& fft) { return TypeOfSide(fft, Transform::kRealToComplex); }
+Type OutputType(const Fft& fft) { return TypeOfSide(fft, Transform::kComplexToReal); }
 
 Fft FftOf(kilnfftType type) {
   Fft fft{.scale = 1};
@@ -57,11 +54,13 @@ kilnfftResult Execute(kilnfftHandle handle, kilnfftType type, const void* in, vo
     Require(plan.type == type, "plan", "was made for another type of transform");
     Require(direction == KILNFFT_FORWARD || direction == KILNFFT_INVERSE, "direction",
             "must be KILNFFT_FORWARD or KILNFFT_INVERSE");
+    const bool reversed = plan.fft.transform == Transform::kComplex && direction == KILNFFT_INVERSE;
+    std::vector<ArrayRef> operands = {OperandAt(in, InputType(plan.fft), "in")};
+    if (in != out) operands.push_back(OperandAt(out, OutputType(plan.fft), "out"));
+    if (in != out && !reversed) return plan.compiled.Run(operands, {.batch = plan.batch});
     Fft fft = plan.fft;
-    if (fft.transform == Transform::kComplex && direction == KILNFFT_INVERSE) fft.inverse = true;
+    if (reversed) fft.inverse = true;
     fft.in_place = in == out;
-    std::vector<ArrayRef> operands = {OperandAt(in, InputType(fft), "in")};
-    if (!fft.in_place) operands.push_back(OperandAt(out, OutputType(fft), "out"));
     Connection().Run(fft, operands, {.batch = plan.batch});
   });
 }

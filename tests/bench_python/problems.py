@@ -11,7 +11,6 @@ import scipy.signal
 
 import kiln
 
-_PADDING = 24
 _ROW_MAJOR, _PLAIN, _LOWER, _UNIT, _LEFT = 101, 111, 122, 132, 141
 _FFTW_ESTIMATE, _FFTW_REDFT10 = 64, 5
 
@@ -65,7 +64,7 @@ def _words(sizes):
 
 
 class Transform:
-    def __init__(self, random, size, strided):
+    def __init__(self, random, size, step):
         self.kind = random.choice(["fft", "fft", "ifft", "rfft", "irfft", "dct"])
         self.real = np.dtype(random.choice(["f", "d"]))
         complex_ = np.dtype(self.real.char.upper())
@@ -82,7 +81,7 @@ class Transform:
             "irfft": ((half, complex_), (full, self.real)),
             "dct": ((full, self.real), (full, self.real)),
         }.get(self.kind, ((full, complex_), (full, complex_)))
-        self.step = 2 if strided else 1
+        self.step = step
         self.operands = [
             Operand(*source, self.step),
             Operand(*target, self.step, read=False, written=True),
@@ -90,7 +89,8 @@ class Transform:
         is_complex = self.kind in ("fft", "ifft")
         head = f"c{8 * complex_.itemsize}" if is_complex else f"r{8 * self.real.itemsize}"
         word = {"ifft": " inverse", "irfft": " inverse", "dct": " dct2"}.get(self.kind, "")
-        self.case = f"{head} {_words(self.lengths)} x{self.batch}{word}{' stride=2' * strided}"
+        word += f" stride={step}" * (step > 1)
+        self.case = f"{head} {_words(self.lengths)} x{self.batch}{word}"
         # What FFTW and the C API leave out.
         self.unscaled = math.prod(self.lengths) if self.kind.startswith("i") else 1
 
@@ -168,12 +168,12 @@ class Convolution:
 class Routine:
     """A row-major BLAS call. Column-major libraries get the same call on the transposes."""
 
-    def __init__(self, random, size, strided, name):
+    def __init__(self, random, size, step, name):
         self.name, self.letter = name, random.choice(list("sdcz"))
         dtype = np.dtype(dict(zip("sdcz", "fdFD", strict=True))[self.letter])
         elements = size // dtype.itemsize
         m, n, k = (max(2, round(elements**0.5 * random.uniform(0.6, 1.2))) for _ in range(3))
-        rows, items = {"padding": _PADDING * strided}, {"step": 1 + strided}
+        rows, items = {"padding": (step - 1) * n // 2}, {"step": step}
         result, updated = {"read": False, "written": True}, {"written": True}
         self.sizes, words, operands = {
             "gemm": ((m, n, k), "", [((m, k), rows), ((k, n), rows), ((m, n), rows | result)]),
@@ -187,7 +187,7 @@ class Routine:
         }[name]
         self.operands = [Operand(shape, dtype, **more) for shape, more in operands]
         matrices, vectors = iter(["lda", "ldb", "ldc"]), iter(["incx", "incy"])
-        for each in self.operands * strided:
+        for each in self.operands * (step > 1):
             words += f" {next(matrices if len(each.shape) == 2 else vectors)}={self._step(each)}"
         self.case = f"{self.letter}{name} {_words(self.sizes)} row{words}"
         self._scalars = np.array([1, 0], dtype)
@@ -253,7 +253,8 @@ def draw(seed, count, least_bytes, most_bytes):
     chosen = np.resize(random.permutation(families), count)
     problems = []
     for family, size in zip(chosen, np.geomspace(least_bytes, most_bytes, count), strict=True):
-        arguments = random, int(size), bool(random.random() < 0.3)
+        step = random.choice([1, 1, 1, 1, 2, 2 if size > most_bytes / 9 else 9])
+        arguments = random, int(size), int(step)
         kind = {"fft": Transform, "convolution": Convolution}.get(family)
         problems.append(kind(*arguments) if kind else Routine(*arguments, str(family)))
     return problems

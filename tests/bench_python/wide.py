@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -100,6 +101,7 @@ def loopback_floor(streams=8, total=256 << 20):
 
 
 def report(problem, names, daemon, loopback):
+    """Says whether all results were right."""
     storage[:] = [operand.make(seed) for seed, operand in enumerate(problem.operands)]
     size = sum(each.nbytes for each in problem.operands)
     moved = sum(each.nbytes * (each.read + each.written) for each in problem.operands)
@@ -107,6 +109,7 @@ def report(problem, names, daemon, loopback):
     expected = peers["scipy"][0]
     best, peer = min((row[2], name) for name, row in peers.items() if row)
     print(f"{problem.case}: {size / 2**20:.2f} MiB, {peer} {1e3 * best:.3f} ms")
+    right = True
     for name in names:
         remote = name.endswith("/tcp")
         idle = restart_peak(daemon.process.pid)
@@ -127,6 +130,8 @@ def report(problem, names, daemon, loopback):
             f" {median / floor:7.1f} {peak / 2**20:7.0f} {daemon_peak / 2**20:7.0f}{wrong}",
             flush=True,
         )
+        right = right and not wrong
+    return right
 
 
 def main():
@@ -149,11 +154,13 @@ def main():
         print(command("devices").splitlines()[0])
         print(f"{interfaces.CORES} cores, loopback {loopback[1] / 1e9:.1f} GB/s")
         print(f"  {'':10} first ms median ms   speed  /floor  client  daemon")
+        verdicts = []
         for problem in drawn:
             with tempfile.TemporaryDirectory() as folder:
                 os.chdir(folder)
-                report(problem, options.interfaces, daemon, loopback)
+                verdicts.append(report(problem, options.interfaces, daemon, loopback))
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
