@@ -12,6 +12,8 @@ using Region = HostOperands::Region;
 
 // Below this, memory for a whole copy is quickly had, and the job takes fewer round trips.
 constexpr size_t kLargeBytes = size_t{32} << 20;
+// Over gRPC several connections pay sooner.
+constexpr size_t kLargeRemoteBytes = size_t{16} << 20;
 constexpr int64_t kLargestElement = SizeOf(Type::kC128);
 
 bool MayBeLarge(const JobSpec& job) {
@@ -20,7 +22,7 @@ bool MayBeLarge(const JobSpec& job) {
     if (array.buffer) return false;
     bytes += array.host.size();
   }
-  return bytes >= kLargeBytes;
+  return bytes >= kLargeRemoteBytes;
 }
 
 // Where an operand starts in its region, in its elements, if a buffer can hold it there.
@@ -31,10 +33,10 @@ std::optional<int64_t> StartOf(const HostOperands::Operand& operand, const Regio
 }
 
 // Whether buffers can stand for all regions, and that is worth it.
-bool SuitsBuffers(const HostOperands& host) {
+bool SuitsBuffers(const HostOperands& host, bool is_local) {
   size_t bytes = 0;
   for (const Region& region : host.regions()) bytes += region.bytes.size();
-  return bytes >= kLargeBytes && !host.WritesSharedInputs() &&
+  return bytes >= (is_local ? kLargeBytes : kLargeRemoteBytes) && !host.WritesSharedInputs() &&
          std::ranges::all_of(host.operands(), [&](const HostOperands::Operand& operand) {
            return operand.segment || StartOf(operand, host.regions()[operand.region]);
          });
@@ -103,10 +105,12 @@ void Run(Core& core, JobSpec job, const HostOperands& host) {
 
 LargeJob RunThroughBuffers(Core& core, const JobSpec& job) {
   if (!MayBeLarge(job)) return LargeJob::kDeclined;
+  std::shared_ptr<Connection> local;
   const HostOperands host = Retrying(core, [&] {
-    return HostOperands(core, *job.problem, job.operands, job.options, core.LocalSession().get());
+    local = core.LocalSession();
+    return HostOperands(core, *job.problem, job.operands, job.options, local.get());
   });
-  if (!SuitsBuffers(host)) return LargeJob::kDeclined;
+  if (!SuitsBuffers(host, local != nullptr)) return LargeJob::kDeclined;
   try {
     Run(core, job, host);
     return LargeJob::kDone;

@@ -5,6 +5,7 @@ PYTHONPATH=client/python python tests/bench_python/bench.py [targets] [sizes] [r
 It uses the daemon at KILN_ADDRESS; `remote` uses the one at KILN_BENCH_TCP_ADDRESS.
 """
 
+import functools
 import os
 import statistics
 import subprocess
@@ -64,27 +65,24 @@ def compare(name, ours, theirs, *arguments):
 
 
 def small_call(name):
-    x = random((1024,), np.complex64)
-    print(f"{name:34} {1e6 * seconds(lambda: kiln.fft.fft(x)):6.1f} us", flush=True)
-
-
-def echo():
+    """Beside an echo of as many bytes. They take turns, as a host's speed drifts."""
     import grpc
 
+    x = random((1024,), np.complex64)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", ECHO_SERVER], **pipes) as server:
         channel = grpc.insecure_channel(f"127.0.0.1:{int(server.stdout.readline())}")
-        call, data = channel.unary_unary("/Echo/Unary"), bytes(8192)
-        print(
-            f"{'grpcio echo of 8 KiB':34} {1e6 * seconds(lambda: call(data)):6.1f} us", flush=True
-        )
+        echo = functools.partial(channel.unary_unary("/Echo/Unary"), x.tobytes())
+        calls = functools.partial(kiln.fft.fft, x), echo
+        rounds = [[median_seconds(call, budget=0.02) for call in calls] for _ in range(11)]
+    own, peer = 1e6 * np.median(rounds, axis=0)
+    print(f"{name:34} kiln {own:9.1f} us  grpcio echo {peer:6.1f} us", flush=True)
 
 
 def targets():
     x = random((4096, 4096), np.complex64)
     compare("fft2 c64 4096x4096", kiln.fft.fft2, scipy.fft.fft2, x)
     small_call("fft c64 1024, local")
-    echo()
 
 
 def sizes():
@@ -100,7 +98,6 @@ def sizes():
 def remote():
     with kiln.connect(os.environ["KILN_BENCH_TCP_ADDRESS"]):
         small_call("fft c64 1024, gRPC on loopback")
-        echo()
         x = random((2048, 2048), np.complex64)
         compare("fft2 c64 2048x2048, gRPC", kiln.fft.fft2, scipy.fft.fft2, x)
 

@@ -33,7 +33,7 @@ class _Manner(NamedTuple):
 
 
 _SHARED = _Manner(16 << 20, _copy.SMALL_BYTES, 4 << 20, min(CORES, 8), 1)
-_INLINE = _Manner(4 << 20, 4 << 20, 16 << 20, min(CORES, 4), 2)
+_INLINE = _Manner(4 << 20, 4 << 20, 16 << 20, min(CORES, 2), 2)
 
 
 class Span(NamedTuple):

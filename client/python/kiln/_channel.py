@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+import numpy as np
 
 from kiln._options import Options, Token
 from kiln.errors import KilnError, UnavailableError, from_status
@@ -28,6 +29,10 @@ _SETTINGS = [
     ("grpc.keepalive_time_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
+
+# Once it has freed a large block, glibc keeps twice as much free memory. Until then every page of
+# each copy that grpcio makes of a message faults.
+np.empty(16 << 20, np.uint8)
 
 
 def _read(path: str) -> bytes | None:

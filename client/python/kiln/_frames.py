@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kiln._messages import Message, Request, Response
 
-CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 2 << 20
 # Below this protobuf is quicker.
 _SMALL_FRAME_BYTES = 1 << 16
 _VARINT, _DELIMITED = 0, 2
@@ -27,8 +27,8 @@ def frames_of(request: Message, data: Sequence[memoryview]) -> Iterator[bytes]:
     """The request and its data, which must not all be empty."""
     head = request.SerializeToString()
     for part in data:
-        for start in range(0, len(part), CHUNK_BYTES):
-            chunk = part[start : start + CHUNK_BYTES]
+        for start in range(0, len(part), _CHUNK_BYTES):
+            chunk = part[start : start + _CHUNK_BYTES]
             yield b"".join([head, _varint(_DATA_TAG), _varint(len(chunk)), chunk])
             head = Request(id=request.id).SerializeToString()
 
