@@ -66,14 +66,32 @@ void Poller::Remove(const RingServer& ring) {
 
 void Poller::Run() {
   constexpr std::chrono::microseconds kSpin{200};
-  for (bool has_chores = chores_(); !stopping_ || has_chores;) {
-    const bool busy = SpinUntil(kSpin, [&] {
-      const bool swept = !stopping_ && Sweep();
-      const bool had_chores = std::exchange(has_chores, chores_());
-      return swept || had_chores != has_chores;
-    });
-    if (!busy) has_chores ? std::this_thread::yield() : Sleep();
+  bool has_chores = chores_();
+  const auto work = [&] {
+    const bool swept = !stopping_ && Sweep();
+    const bool had_chores = std::exchange(has_chores, chores_());
+    return swept || had_chores != has_chores;
+  };
+  // A client that gets an answer is likely to ask again at once.
+  const auto await_answer = [&] {
+    const uint32_t due = Unanswered();
+    return due > 0 && SpinWhileAlone(kLongSpin, [&] { return work() || Unanswered() != due; });
+  };
+  while (!stopping_ || has_chores) {
+    if (SpinUntil(kSpin, work)) continue;
+    if (has_chores) {
+      std::this_thread::yield();
+    } else if (!await_answer()) {
+      Sleep();
+    }
   }
+}
+
+uint32_t Poller::Unanswered() {
+  const std::lock_guard lock(mutex_);
+  uint32_t count = 0;
+  for (const Entry& entry : entries_) count += entry.ring->Unanswered();
+  return count;
 }
 
 // One request from each ring, so that none can starve the others.

@@ -13,7 +13,7 @@
 
 namespace kiln::local {
 
-// Thread-safe. It spins briefly after each request, and otherwise sleeps.
+// Thread-safe. It spins after each request and while answers are due, and otherwise sleeps.
 class Poller {
  public:
   // Its calls come on the poller's thread, and must not block.
@@ -43,6 +43,7 @@ class Poller {
 
   void Run();
   bool Sweep();
+  uint32_t Unanswered();
   void Sleep();
   std::unique_lock<std::mutex> LockFromOutside();
 

@@ -39,8 +39,8 @@ std::optional<std::string_view> RingServer::Take(bool& busy) {
     const RingMemory::RequestSlot& slot = memory_.requests[taken_ % kRingSlots];
     const size_t size = slot.size.load(std::memory_order_relaxed);
     whole_ = slot.more.load(std::memory_order_relaxed) == 0;
-    broken_ = size > slot.bytes.size() || !MakeRoom(message_.size() + size) ||
-              requests_ - completed_.load(std::memory_order_relaxed) >= kRingSlots;
+    broken_ =
+        size > slot.bytes.size() || !MakeRoom(message_.size() + size) || Unanswered() >= kRingSlots;
     if (broken_) break;
     message_.append(slot.bytes.data(), size);
     memory_.slots_taken.store(++taken_, std::memory_order_release);
@@ -109,7 +109,7 @@ std::optional<Completion> RingClient::Read() {
 bool RingClient::Await(std::chrono::nanoseconds time) {
   const auto ready = [&] { return CanRead(); };
   if (time <= Spinner::kTime) return SpinUntil(time, ready);
-  if (ready() || spinner_.Until(ready)) return true;
+  if (ready() || spinner_.Until(ready, std::min(time - Spinner::kTime, kLongSpin))) return true;
   memory_.client_asleep = 1;
   if (!CanRead()) {
     const timespec timeout{time / 1s, (time % 1s).count()};

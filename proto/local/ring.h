@@ -64,6 +64,8 @@ class RingServer {
   std::optional<std::string_view> Take(bool& busy);
   // Whether Take has work. For the same thread.
   bool HasWork() const;
+  // Requests that are taken and not complete. For the same thread.
+  uint32_t Unanswered() const { return requests_ - completed_.load(std::memory_order_relaxed); }
   void SetAsleep(bool asleep) { memory_.daemon_asleep = asleep; }
   // The client broke the rules, and nothing more is taken.
   bool broken() const { return broken_; }
@@ -99,7 +101,7 @@ class RingClient {
 
   // Its message lasts until another request is written.
   std::optional<Completion> Read();
-  // Returns when Read has something, or after about this long. It spins briefly, then sleeps.
+  // Returns when Read has something, or after about this long. It spins, then sleeps.
   bool Await(std::chrono::nanoseconds time);
 
  private:
