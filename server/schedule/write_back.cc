@@ -22,7 +22,13 @@ void CopyRuns(std::span<const Axis> axes, const std::byte* from, std::byte* to) 
   }
 }
 
-// The bytes of a strided batch, or of one listed item, in the order of memory.
+}  // namespace
+
+bool IsRead(const Slot& slot) {
+  return std::ranges::any_of(slot.views,
+                             [](const View& view) { return view.access != Access::kWrite; });
+}
+
 Layout RunsOf(const View& view, const Slot& slot, int64_t batch) {
   Layout runs = BytesOf(view, slot, batch);
   runs.offset = runs.Footprint().begin;
@@ -32,13 +38,6 @@ Layout RunsOf(const View& view, const Slot& slot, int64_t batch) {
   const std::array<Layout*, 1> merged = {&runs};
   MergeAxes(merged);
   return runs;
-}
-
-}  // namespace
-
-bool IsRead(const Slot& slot) {
-  return std::ranges::any_of(slot.views,
-                             [](const View& view) { return view.access != Access::kWrite; });
 }
 
 bool WritesEveryByte(const Slot& slot, int64_t batch) {

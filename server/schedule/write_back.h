@@ -12,6 +12,10 @@ namespace kiln::schedule {
 // Whether kernels read any of the slot.
 bool IsRead(const Slot& slot);
 
+// The bytes of an output's strided batch, or of one listed item, in the order of memory. The last
+// axis is a contiguous run.
+Layout RunsOf(const View& view, const Slot& slot, int64_t batch);
+
 bool WritesEveryByte(const Slot& slot, int64_t batch);
 
 // `image` holds the `touched` bytes of the operand, whose memory starts at `host`.

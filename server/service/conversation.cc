@@ -1,6 +1,7 @@
 #include "server/service/conversation.h"
 
 #include "kernels/core/status.h"
+#include "server/service/description.h"
 #include "server/service/plans.h"
 #include "server/service/reports.h"
 
