@@ -34,6 +34,11 @@ absl::Status CopyOperation::Bind(std::shared_ptr<Buffer> buffer, int64_t offset_
   return absl::OkStatus();
 }
 
+BufferUse CopyOperation::Use() const {
+  if (direction_ == Direction::kDownload) return {buffer_.get()};
+  return {buffer_.get(), true, Range{offset_bytes_, offset_bytes_ + std::ssize(host_.bytes)}};
+}
+
 void CopyOperation::Start() {
   station_->Transfer(std::static_pointer_cast<CopyOperation>(shared_from_this()));
 }

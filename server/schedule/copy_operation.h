@@ -15,7 +15,7 @@ class CopyOperation : public SteppedOperation {
                 Direction direction, HostMemory host);
 
   absl::Status Bind(std::shared_ptr<Buffer> buffer, int64_t offset_bytes, Station& station);
-  BufferUse Use() const { return {buffer_.get(), direction_ == Direction::kUpload}; }
+  BufferUse Use() const;
 
   absl::Status RunStep(int64_t step, Worker& worker) override;
 

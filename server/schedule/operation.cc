@@ -7,10 +7,40 @@ namespace kiln::schedule {
 namespace {
 
 constexpr size_t kMaxDependencies = 1024;
+constexpr size_t kMaxUploadsSideBySide = 32;
 constexpr size_t kRememberedFailures = 65536;
 
 absl::Status FailedBefore(uint64_t id) {
   return absl::AbortedError(fmt::format("after: operation {} failed", id));
+}
+
+using Operations = absl::InlinedVector<std::shared_ptr<Operation>, 4>;
+
+// Adds the operations that this use must wait for to `earlier`.
+void NoteUse(const std::shared_ptr<Operation>& operation, const BufferUse& use,
+             Operations& earlier) {
+  auto& uploads = use.buffer->later_uploads;
+  auto& reads = use.buffer->later_reads;
+  earlier.push_back(use.buffer->last_write.lock());
+  std::erase_if(uploads, [](const auto& upload) { return upload.first.expired(); });
+  const bool joins_uploads = use.upload && reads.empty() && uploads.size() < kMaxUploadsSideBySide;
+  for (const auto& [upload, bytes] : uploads) {
+    if (!joins_uploads || bytes.Intersects(*use.upload)) earlier.push_back(upload.lock());
+  }
+  if (joins_uploads) {
+    uploads.emplace_back(operation, *use.upload);
+  } else if (use.writes) {
+    for (const auto& read : reads) earlier.push_back(read.lock());
+    reads.clear();
+    uploads.clear();
+    use.buffer->last_write = operation;
+  } else {
+    if (reads.size() == reads.capacity()) {
+      std::erase_if(reads, [](const auto& read) { return read.expired(); });
+      reads.reserve(2 * reads.size());
+    }
+    reads.push_back(operation);
+  }
 }
 
 }  // namespace
@@ -42,7 +72,7 @@ absl::Status Timeline::Add(const std::shared_ptr<Operation>& operation,
   const Ordering& ordering = operation->ordering_;
   if (ordering.id == 0 && ordering.after.empty() && uses.empty()) return absl::OkStatus();
   // The last reference to an earlier operation must not go while the lock is held.
-  absl::InlinedVector<std::shared_ptr<Operation>, 4> earlier;
+  Operations earlier;
   const std::lock_guard lock(mutex_);
   KILN_RETURN_IF_ERROR(FollowIds(operation));
   if (ordering.id != 0) {
@@ -50,21 +80,7 @@ absl::Status Timeline::Add(const std::shared_ptr<Operation>& operation,
     failed_.erase(ordering.id);
     highest_id_ = std::max(highest_id_, ordering.id);
   }
-  for (const auto& [buffer, writes] : uses) {
-    earlier.push_back(buffer->last_write.lock());
-    auto& reads = buffer->later_reads;
-    if (writes) {
-      for (const auto& read : reads) earlier.push_back(read.lock());
-      reads.clear();
-      buffer->last_write = operation;
-    } else {
-      if (reads.size() == reads.capacity()) {
-        std::erase_if(reads, [](const auto& read) { return read.expired(); });
-        reads.reserve(2 * reads.size());
-      }
-      reads.push_back(operation);
-    }
-  }
+  for (const BufferUse& use : uses) NoteUse(operation, use, earlier);
   for (const auto& other : earlier) {
     if (other && other != operation) other->AddFollower(operation, false);
   }

@@ -33,12 +33,16 @@ struct Buffer {
 
   // Guarded by the timeline.
   std::weak_ptr<Operation> last_write;
+  // They came before any of the reads, and need not wait for each other unless they overlap.
+  std::vector<std::pair<std::weak_ptr<Operation>, Range>> later_uploads;
   std::vector<std::weak_ptr<Operation>> later_reads;
 };
 
 struct BufferUse {
   Buffer* buffer = nullptr;
   bool writes = false;
+  // All that an upload touches.
+  std::optional<Range> upload;
 };
 
 // One session's operations. Thread-safe.

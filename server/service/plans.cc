@@ -1,5 +1,6 @@
 #include "server/service/plans.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 #include <openssl/sha.h>
 
@@ -9,6 +10,9 @@
 
 namespace kiln::service {
 namespace {
+
+constexpr size_t kRecentIds = 64;
+constexpr size_t kLongestRecentProblem = 256;
 
 std::string IdOf(const Problem& problem) {
   v1::Problem canonical;
@@ -28,8 +32,17 @@ absl::Status CheckCount(std::string_view field, int64_t count, int64_t limit) {
 }  // namespace
 
 absl::StatusOr<NamedPlan> AddPlan(schedule::Engine& engine, const v1::Problem& problem) {
+  // Jobs that carry their problem tend to repeat it, and naming it takes microseconds.
+  thread_local absl::flat_hash_map<std::string, std::string> recent_ids;
+  std::string bytes = problem.SerializeAsString();
+  if (const auto known = recent_ids.find(bytes); known != recent_ids.end()) {
+    if (auto plan = engine.FindPlan(known->second))
+      return NamedPlan{std::move(plan), known->second};
+  }
   KILN_ASSIGN_OR_RETURN(Problem parsed, wire::FromWire(problem));
   std::string id = IdOf(parsed);
+  if (recent_ids.size() == kRecentIds) recent_ids.clear();
+  if (bytes.size() <= kLongestRecentProblem) recent_ids.emplace(std::move(bytes), id);
   return NamedPlan{engine.AddPlan(id, std::move(parsed)), std::move(id)};
 }
 
