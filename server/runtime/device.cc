@@ -68,8 +68,7 @@ Device::~Device() = default;
 absl::Status Device::Start(const Options& options) {
   KILN_ASSIGN_OR_RETURN(fill_queue_, Queue::Create(*this));
   KILN_ASSIGN_OR_RETURN(spare_queue_, Queue::Create(*this));
-  KILN_ASSIGN_OR_RETURN(const Proven proven,
-                        RunSelfChecks(*this, *spare_queue_, options.disabled_capabilities));
+  KILN_ASSIGN_OR_RETURN(const Proven proven, RunSelfChecks(*this, *spare_queue_, options));
   spec_.capabilities = proven.capabilities;
   shares_mailboxes_ = proven.shared_mailbox;
   if (spec_.Has(Capability::kLargeLocal)) {

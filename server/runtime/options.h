@@ -26,6 +26,8 @@ struct Options {
   std::optional<int64_t> local_bytes;
   std::optional<int64_t> device_bytes;
   std::set<Capability> disabled_capabilities;
+  // Lets kernels work on mapped host memory if that passes its check, as on NVIDIA.
+  bool try_shared_mailbox = false;
 };
 
 }  // namespace kiln::runtime

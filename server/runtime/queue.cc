@@ -253,10 +253,13 @@ absl::Status Queue::Issue(Run& run) {
 }
 
 absl::StatusOr<Queue::Mailbox> Queue::OpenMailbox(int64_t bytes, bool try_shared) {
-  const cl::Buffer on_host = try_shared
-                                 ? CreateNvidiaBuffer(state_->device.context(), CL_MEM_READ_WRITE,
-                                                      NvidiaMemory::kOnHost, bytes, nullptr)
-                                 : cl::Buffer();
+  const Context& context = state_->device.context();
+  cl::Buffer on_host;
+  if (try_shared && state_->device.spec().nvidia_architecture != 0) {
+    on_host = CreateNvidiaBuffer(context, CL_MEM_READ_WRITE, NvidiaMemory::kOnHost, bytes, nullptr);
+  } else if (try_shared) {
+    on_host = cl::Buffer(context.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
+  }
   if (on_host() == nullptr) {
     state_->mailbox_bytes.resize(bytes);
     KILN_ASSIGN_OR_RETURN(auto block, state_->device.Take(bytes));

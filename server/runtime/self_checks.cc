@@ -69,10 +69,11 @@ absl::StatusOr<bool> Verdict(const DeviceSpec& device, std::string_view what, ab
 
 }  // namespace
 
-absl::StatusOr<Proven> RunSelfChecks(Device& device, Queue& queue,
-                                     const std::set<Capability>& disabled) {
+absl::StatusOr<Proven> RunSelfChecks(Device& device, Queue& queue, const Options& options) {
   std::vector<emit::SelfCheck> checks = emit::SelfChecksFor(device.spec());
-  std::erase_if(checks, [&](const auto& check) { return disabled.contains(check.capability); });
+  std::erase_if(checks, [&](const auto& check) {
+    return options.disabled_capabilities.contains(check.capability);
+  });
   std::vector<Baking> baking;
   baking.reserve(checks.size());
   for (const emit::SelfCheck& check : checks) {
@@ -80,7 +81,7 @@ absl::StatusOr<Proven> RunSelfChecks(Device& device, Queue& queue,
   }
 
   Proven proven;
-  if (device.spec().nvidia_architecture != 0) {
+  if (device.spec().nvidia_architecture != 0 || options.try_shared_mailbox) {
     const Kernel kernel{"mailbox_check", std::string(cl_text::mailbox_check)};
     KILN_ASSIGN_OR_RETURN(proven.shared_mailbox,
                           Verdict(device.spec(), "kernels on host memory",

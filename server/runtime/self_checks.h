@@ -5,6 +5,7 @@
 
 #include "kernels/core/device_spec.h"
 #include "kernels/core/status.h"
+#include "server/runtime/options.h"
 
 namespace kiln::runtime {
 
@@ -18,7 +19,6 @@ struct Proven {
 
 // A check that does not build or gives wrong values leaves its capability out. Only a lost device
 // is an error.
-absl::StatusOr<Proven> RunSelfChecks(Device& device, Queue& queue,
-                                     const std::set<Capability>& disabled);
+absl::StatusOr<Proven> RunSelfChecks(Device& device, Queue& queue, const Options& options);
 
 }  // namespace kiln::runtime

@@ -19,6 +19,13 @@
 
 namespace kiln::schedule {
 
+// Whether `ready` came true in time.
+bool YieldUntil(std::chrono::microseconds time, const auto& ready) {
+  const auto end = std::chrono::steady_clock::now() + time;
+  while (!ready() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  return ready();
+}
+
 // Whose work it is. The pointers serve only as names.
 struct Share {
   const void* tenant = nullptr;
@@ -143,9 +150,7 @@ class FairQueue {
   bool Spin(std::unique_lock<cache::BriefMutex>& lock) {
     ++spinners_;
     lock.unlock();
-    const auto until = std::chrono::steady_clock::now() + spin_;
-    while (size_ == 0 && std::chrono::steady_clock::now() < until) std::this_thread::yield();
-    const bool arrived = size_ > 0;
+    const bool arrived = YieldUntil(spin_, [&] { return size_ > 0; });
     lock.lock();
     --spinners_;
     return arrived;

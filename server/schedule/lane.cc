@@ -1,7 +1,6 @@
 #include "server/schedule/lane.h"
 
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "server/schedule/courier.h"
@@ -25,19 +24,21 @@ class Courier {
 
   bool Deliver() {
     if (has_post_.load(std::memory_order_acquire)) {
-      {
-        const std::lock_guard lock(mutex_);
-        has_post_.store(false, std::memory_order_relaxed);
-        taken_.swap(posted_);
-      }
-      for (const auto& [lane, parcel] : taken_) expected_ -= lane->Deliver(*parcel, this);
-      taken_.clear();
+      const std::lock_guard lock(mutex_);
+      has_post_.store(false, std::memory_order_relaxed);
+      taken_.insert(taken_.end(), posted_.begin(), posted_.end());
+      posted_.clear();
     }
+    std::erase_if(taken_, [&](const auto& post) {
+      const Parcel::Delivery delivery = post.first->Deliver(*post.second, this);
+      if (delivery.jobs > 0) expected_ -= delivery.jobs;
+      return delivery.complete;
+    });
     return expected_ > 0;
   }
 
  private:
-  using Parcels = absl::InlinedVector<std::pair<Lane*, Parcel*>, 2>;
+  using Parcels = std::vector<std::pair<Lane*, Parcel*>>;
   std::atomic<int64_t> expected_ = 0;
   Parcels taken_;
   alignas(64) cache::BriefMutex mutex_;
@@ -56,6 +57,8 @@ namespace {
 constexpr double kLargestShareOfTurn = 0.02;
 constexpr double kCopyBytesPerSecond = 8e9;
 constexpr double kOverheadSeconds = 1e-6;
+// The driver keeps a record of each launch until its queue is finished.
+constexpr int64_t kMostUnsettled = 512;
 
 double ComputeSeconds(const JobOperation& job) {
   return static_cast<double>(job.job().batch) * job.executable().pace.item_seconds;
@@ -142,37 +145,55 @@ Parcel* Lane::Seal() {
       idle_.pop_front();
       return sealed;
     }
-    if (closed_ && idle_.size() == kParcels) return nullptr;
+    if (closed_ && idle_.size() + (resting_ != nullptr) == kParcels) return nullptr;
+    const bool has_parcel = !idle_.empty();
     lock.unlock();
-    const auto until = Operation::Clock::now() + spin_;
-    while (!signalled_ && Operation::Clock::now() < until) std::this_thread::yield();
+    if (!has_parcel) Settle();
+    if (!YieldUntil(spin_, [&] { return signalled_.load(); })) Settle();
     lock.lock();
     asleep_ = !signalled_;
     wake_.wait(lock, [&] { return !asleep_; });
   }
 }
 
+// Waits for all launches, and so learns of those that failed.
+void Lane::Settle() {
+  if (std::exchange(settled_, launched_) == launched_) return;
+  const absl::Status status = worker_.Complete(0, absl::OkStatus);
+  for (Parcel& parcel : parcels_) parcel.End(status);
+}
+
 void Lane::Run() {
   while (Parcel* parcel = Seal()) {
-    parcel->Launch(station_, worker_);
+    parcel->number = ++launched_;
+    worker_.watch->Arm(0);
+    const bool watched = parcel->Launch(station_, *worker_.queue);
+    if (!watched) Settle();
     const auto couriers = parcel->Couriers();
     parcel->deliveries_left = couriers.size();
     for (Courier* courier : couriers) {
       if (courier != nullptr) courier->Post(*this, *parcel);
     }
     if (std::ranges::count(couriers, nullptr) > 0) Deliver(*parcel, nullptr);
+    if (launched_ - settled_ >= kMostUnsettled) Settle();
   }
+  Settle();
 }
 
-int Lane::Deliver(Parcel& parcel, const Courier* courier) {
-  const int delivered = parcel.Deliver(courier, station_);
-  if (--parcel.deliveries_left == 0) {
-    parcel.Clear();
-    const Lock lock(mutex_);
-    idle_.push_back(&parcel);
-    if (closed_ || !backlog_.empty()) Signal();
-  }
-  return delivered;
+Parcel::Delivery Lane::Deliver(Parcel& parcel, const Courier* courier) {
+  const Parcel::Delivery delivery = parcel.Deliver(courier, station_);
+  if (delivery.complete && --parcel.deliveries_left == 0) Recycle(parcel);
+  return delivery;
+}
+
+void Lane::Recycle(Parcel& parcel) {
+  parcel.Clear();
+  Parcel* earlier = &parcel;
+  const Lock lock(mutex_);
+  if (resting_ == nullptr || resting_->number < parcel.number) std::swap(resting_, earlier);
+  // Next in line, while its memory is still in the cache.
+  if (earlier != nullptr) idle_.insert(idle_.begin() + (idle_.empty() ? 0 : 1), earlier);
+  if (closed_ || !backlog_.empty()) Signal();
 }
 
 void Lane::Close() {

@@ -19,7 +19,7 @@ bool FitsLane(const JobOperation& job);
 // all, as NVIDIA's driver takes one call at a time, and is twice as slow on a core that is cold.
 class Lane {
  public:
-  static constexpr int kParcels = 4;
+  static constexpr int kParcels = 12;
 
   // The mailbox holds kParcels. With a `spin` of 0 the lane's thread delivers everything.
   Lane(Station& station, Worker& worker, runtime::Queue::Mailbox mailbox,
@@ -30,8 +30,8 @@ class Lane {
   void Run();
   void Close();
 
-  // Ends the courier's jobs in a launched parcel, and gives their number.
-  int Deliver(Parcel& parcel, const Courier* courier);
+  // Ends those of the courier's jobs in a launched parcel that are done.
+  Parcel::Delivery Deliver(Parcel& parcel, const Courier* courier);
 
  private:
   using Lock = std::unique_lock<cache::BriefMutex>;
@@ -45,6 +45,8 @@ class Lane {
   void PackBacklog(Lock& lock);
   void Signal();
   Parcel* Seal();
+  void Settle();
+  void Recycle(Parcel& parcel);
 
   Station& station_;
   Worker& worker_;
@@ -54,12 +56,17 @@ class Lane {
   // Jobs that found no room. Until they have gone, no other passes them.
   FairQueue<Waiting> backlog_{std::chrono::microseconds(0)};
   std::condition_variable_any wake_;
+  // Counts of parcels, for the lane's thread.
+  int64_t launched_ = 0;
+  int64_t settled_ = 0;
 
   alignas(64) cache::BriefMutex mutex_;
   bool asleep_ = false;
   bool closed_ = false;
   // The first is being packed.
   std::deque<Parcel*> idle_;
+  // Delivered, but its kernel is known to have stopped only once a later one's results are there.
+  Parcel* resting_ = nullptr;
   alignas(64) std::atomic<bool> signalled_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/core/types.h"
+#include "server/schedule/arrival.h"
 #include "server/schedule/write_back.h"
 
 namespace kiln::schedule {
@@ -17,6 +18,17 @@ constexpr int64_t kImageAlignment = 128;
 bool CanBeFollowed(const JobOperation& job) {
   return std::ranges::all_of(
       job.slots(), [](const Slot& slot) { return slot.distance_bytes >= slot.item_bytes.size(); });
+}
+
+// Takes them from the client's core while the device works, and not afterwards.
+void PrefetchOutputs(const JobOperation& job) {
+  constexpr int64_t kCacheLine = 64;
+  for (size_t i = 0; i < job.slots().size(); ++i) {
+    if (!job.slots()[i].written) continue;
+    for (int64_t at = job.touched(i).begin; at < job.touched(i).end; at += kCacheLine) {
+      __builtin_prefetch(job.host_bytes(i) + at, 1);
+    }
+  }
 }
 
 }  // namespace
@@ -62,6 +74,8 @@ const Parcel::Member& Parcel::Reserve(std::shared_ptr<JobOperation> job, Courier
   Member& member = members_[count_++];
   member.group = GroupFor(*job);
   Group& group = groups_[member.group];
+  member.watched = courier != nullptr && mailbox_.shared && CanWatchArrival(*job);
+  all_watched_ &= member.watched;
   member.images.clear();
   for (size_t i = 0; i < job->slots().size(); ++i) {
     const Slot& slot = job->slots()[i];
@@ -78,10 +92,16 @@ const Parcel::Member& Parcel::Reserve(std::shared_ptr<JobOperation> job, Courier
 void Parcel::CopyIn(const Member& member) {
   const JobOperation& job = *member.job;
   for (size_t i = 0; i < job.slots().size(); ++i) {
-    if (!IsRead(job.slots()[i]) || job.touched(i).empty()) continue;
-    std::memcpy(member.images[i], job.host_bytes(i) + job.touched(i).begin, job.touched(i).size());
+    const Range bytes = job.touched(i);
+    if (bytes.empty()) continue;
+    if (IsRead(job.slots()[i])) {
+      std::memcpy(member.images[i], job.host_bytes(i) + bytes.begin, bytes.size());
+    } else if (member.watched) {
+      Blank(std::span(member.images[i], bytes.size()));
+    }
   }
   copied_.fetch_add(1, std::memory_order_release);
+  if (member.watched) PrefetchOutputs(job);
 }
 
 // For a mailbox that kernels cannot reach.
@@ -98,22 +118,40 @@ absl::Status Parcel::Transfer(runtime::Queue& queue, const Group& group, bool up
   return absl::OkStatus();
 }
 
-void Parcel::Launch(Station& station, Worker& worker) {
+absl::Status Parcel::Issue(runtime::Queue& queue, Group& group) const {
+  if (mailbox_.shared) return queue.Issue(group.run);
+  KILN_RETURN_IF_ERROR(Transfer(queue, group, true));
+  KILN_RETURN_IF_ERROR(queue.Issue(group.run));
+  return Transfer(queue, group, false);
+}
+
+bool Parcel::Launch(Station& station, runtime::Queue& queue) {
   while (copied_.load(std::memory_order_acquire) < count_) std::this_thread::yield();
-  const auto started = Operation::Clock::now();
-  const absl::Status status = worker.Complete(0, [&]() -> absl::Status {
-    for (Group& group : groups_) {
-      if (!mailbox_.shared) KILN_RETURN_IF_ERROR(Transfer(*worker.queue, group, true));
-      group.status = worker.queue->Issue(group.run);
-      if (!mailbox_.shared) KILN_RETURN_IF_ERROR(Transfer(*worker.queue, group, false));
-    }
-    return absl::OkStatus();
-  });
-  seconds_each_ = std::chrono::duration<double>(Operation::Clock::now() - started).count() / count_;
+  launched_ = Operation::Clock::now();
+  ended_.store(false, std::memory_order_relaxed);
+  bool issued = true;
   for (Group& group : groups_) {
-    group.status.Update(status);
+    group.status = Issue(queue, group);
+    issued &= group.status.ok();
     if (group.jobs > 1) station.jobs_coalesced.fetch_add(group.jobs, std::memory_order_relaxed);
   }
+  return issued && all_watched_;
+}
+
+void Parcel::End(const absl::Status& status) {
+  if (ended_.load(std::memory_order_relaxed)) return;
+  end_status_ = status;
+  ended_.store(true, std::memory_order_release);
+}
+
+bool Parcel::Member::HasArrived() const {
+  for (size_t i = 0; i < images.size(); ++i) {
+    const Slot& slot = job->slots()[i];
+    if (!slot.written || job->touched(i).empty()) continue;
+    if (!schedule::HasArrived(std::span(images[i], job->touched(i).size()), slot.type))
+      return false;
+  }
+  return true;
 }
 
 absl::InlinedVector<Courier*, 8> Parcel::Couriers() const {
@@ -124,30 +162,38 @@ absl::InlinedVector<Courier*, 8> Parcel::Couriers() const {
   return distinct;
 }
 
-int Parcel::Deliver(const Courier* courier, const Station& station) {
-  int delivered = 0;
+Parcel::Delivery Parcel::Deliver(const Courier* courier, const Station& station) {
+  const bool ended = ended_.load(std::memory_order_acquire);
+  Delivery delivery;
   for (int place = 0; place < count_; ++place) {
-    if (couriers_[place] != courier) continue;
     Member& member = members_[place];
+    if (couriers_[place] != courier || !member.job) continue;
+    if (!ended && !member.HasArrived()) {
+      delivery.complete = false;
+      continue;
+    }
     const std::shared_ptr<JobOperation> job = std::move(member.job);
-    const absl::Status& status = groups_[member.group].status;
+    absl::Status status = groups_[member.group].status;
+    if (ended) status.Update(end_status_);
     for (size_t i = 0; status.ok() && i < job->slots().size(); ++i) {
       if (!job->slots()[i].written || job->touched(i).empty()) continue;
       WriteBack(job->slots()[i], job->binding(i), job->job().batch, job->touched(i),
                 member.images[i], job->host_bytes(i));
     }
-    station.Record(Phase::kCompute, *job, seconds_each_);
-    job->Fail(status);
+    const std::chrono::duration<double> time = Operation::Clock::now() - launched_;
+    station.Record(Phase::kCompute, *job, time.count() / count_);
+    job->Fail(std::move(status));
     job->Finish();
-    ++delivered;
+    ++delivery.jobs;
   }
-  return delivered;
+  return delivery;
 }
 
 void Parcel::Clear() {
   groups_.clear();
   end_ = begin_;
   count_ = 0;
+  all_watched_ = true;
   copied_.store(0, std::memory_order_relaxed);
 }
 

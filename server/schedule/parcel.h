@@ -25,10 +25,14 @@ class Parcel {
   static int64_t BytesOf(const JobOperation& job);
 
   struct alignas(64) Member {
+    bool HasArrived() const;
+
     std::shared_ptr<JobOperation> job;
     // Where the job's touched bytes of each slot lie.
     PerOperand<std::byte*> images;
     int group = 0;
+    // Its outputs show when it is done: see arrival.h.
+    bool watched = false;
   };
 
   // It uses kBytes of the mailbox, from `begin`.
@@ -41,16 +45,25 @@ class Parcel {
   const Member& Reserve(std::shared_ptr<JobOperation> job, Courier* courier);
   void CopyIn(const Member& member);
 
-  // Runs the jobs, those of one executable in one launch, and waits for them.
-  void Launch(Station& station, Worker& worker);
+  // Starts the jobs, those of one executable in one launch. Says whether all are watched; End must
+  // follow at once if not, and else at some time.
+  bool Launch(Station& station, runtime::Queue& queue);
+  // The queue has been finished, with this outcome. For the thread that launches.
+  void End(const absl::Status& status);
   // Each once, with null for the jobs that have none.
   absl::InlinedVector<Courier*, 8> Couriers() const;
-  // Ends the jobs of this courier, and gives their number.
-  int Deliver(const Courier* courier, const Station& station);
+  struct Delivery {
+    int jobs = 0;
+    bool complete = true;
+  };
+  // Ends those of this courier's jobs that are done.
+  Delivery Deliver(const Courier* courier, const Station& station);
   void Clear();
 
   // Those who have yet to deliver.
   alignas(64) std::atomic<size_t> deliveries_left = 0;
+  // Its place in the order of launches.
+  int64_t number = 0;
 
  private:
   struct Group {
@@ -62,14 +75,18 @@ class Parcel {
   };
 
   int GroupFor(const JobOperation& job);
+  absl::Status Issue(runtime::Queue& queue, Group& group) const;
   absl::Status Transfer(runtime::Queue& queue, const Group& group, bool upload) const;
 
   const runtime::Queue::Mailbox& mailbox_;
   const int64_t begin_;
   int64_t end_;
   int count_ = 0;
+  bool all_watched_ = true;
   std::atomic<int> copied_ = 0;
-  double seconds_each_ = 0;
+  Operation::Clock::time_point launched_;
+  std::atomic<bool> ended_ = true;
+  absl::Status end_status_;
   std::vector<Group> groups_;
   std::array<Courier*, kMostJobs> couriers_{};
   std::array<Member, kMostJobs> members_;

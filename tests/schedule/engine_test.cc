@@ -10,6 +10,8 @@
 #include <random>
 #include <thread>
 
+#include "kernels/core/types.h"
+#include "server/schedule/arrival.h"
 #include "server/schedule/courier.h"
 #include "tests/support/data.h"
 
@@ -39,10 +41,11 @@ class EngineTest : public ::testing::Test {
   static void SetUpTestSuite() {
     const std::filesystem::path programs =
         std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    engine = *Engine::Create(
-        {.runtime = {.cache_dir = programs / "../test-cache", .device_bytes = kDeviceBytes},
-         .quotas = {.pinned_bytes = 8192, .plans = 2, .sessions = 8},
-         .spin = std::chrono::microseconds(20)});
+    engine = *Engine::Create({.runtime = {.cache_dir = programs / "../test-cache",
+                                          .device_bytes = kDeviceBytes,
+                                          .try_shared_mailbox = true},
+                              .quotas = {.pinned_bytes = 8192, .plans = 2, .sessions = 8},
+                              .spin = std::chrono::microseconds(20)});
   }
   static void TearDownTestSuite() { engine.reset(); }
 
@@ -122,6 +125,30 @@ TEST_F(EngineTest, OperationsOnABufferKeepTheirOrder) {
   for (const Outcome& outcome : outcomes) ASSERT_EQ(outcome.get(), absl::OkStatus());
   for (const auto& [values, expected] : host)
     ASSERT_EQ(values, std::vector<float>(kCount, expected));
+}
+
+TEST_F(EngineTest, UploadsOfPartsKeepTheirOrderWhereTheyOverlap) {
+  std::mt19937_64 random(test::Seed());
+  const BufferId buffer = NewVector();
+  std::vector<float> model(kCount);
+  std::deque<std::pair<std::vector<float>, std::vector<float>>> host;
+  std::vector<Outcome> outcomes;
+  for (int64_t i = 0; i < test::Cases(1500); ++i) {
+    if (random() % 40 == 0) {
+      outcomes.push_back(Download(buffer, host.emplace_back(kCount, 0).first));
+      host.back().second = model;
+      continue;
+    }
+    const size_t first = random() % kCount;
+    const std::vector<float> part(std::min(random() % (kCount / 4), kCount - first), i);
+    std::ranges::copy(part, &model[first]);
+    const HostMemory from = MemoryOf(host.emplace_back(part, part).first);
+    outcomes.push_back(Begin([&](Done done) {
+      session->Upload(buffer, first * sizeof(float), from, {}, std::move(done));
+    }));
+  }
+  for (const Outcome& outcome : outcomes) ASSERT_EQ(outcome.get(), absl::OkStatus());
+  for (const auto& [values, expected] : host) ASSERT_EQ(values, expected);
 }
 
 TEST_F(EngineTest, AFailureSpreadsToDependantsOnly) {
@@ -215,6 +242,43 @@ TEST_F(EngineTest, PollingThreadsDeliverTheirOwnSmallJobs) {
     EXPECT_EQ(y, std::vector(kJobs, std::vector<float>(kCount, 1 + step)));
   };
   const std::array threads = {std::jthread(poll, 1), std::jthread(poll, 2), std::jthread(poll, 3)};
+}
+
+TEST_F(EngineTest, WatchedJobsEndWithAllTheirResultsEvenIfThoseLookLikeBlanks) {
+  const auto copy_often = [&](Type type, int64_t count) {
+    const Job job = JobOf(fmt::format("copy {} {}", SizeOf(type), count),
+                          Blas{.routine = Routine::kCopy, .type = type, .n = count}, {});
+    std::vector<uint16_t> from(count * SizeOf(type) / 2);
+    std::vector<uint16_t> to(from.size());
+    for (uint16_t round = 0; round < 700; ++round) {
+      // Ordinary numbers in every type.
+      std::ranges::fill(from, 0x3000 + round);
+      if (round % 100 == 99 && type != Type::kF16) Blank(std::as_writable_bytes(std::span(from)));
+      DeliverSmallJobs();
+      const Outcome outcome = Submit({job.plan, {{MemoryOf(from)}, {MemoryOf(to)}}});
+      while (DeliverSmallJobs()) std::this_thread::yield();
+      ASSERT_EQ(outcome.get(), absl::OkStatus());
+      ASSERT_EQ(to, from) << round;
+    }
+  };
+  const std::array threads = {std::jthread(copy_often, Type::kF32, 1001),
+                              std::jthread(copy_often, Type::kF16, 333),
+                              std::jthread(copy_often, Type::kC128, 64)};
+}
+
+TEST(Arrival, NeedsEveryElement) {
+  for (const Type type : {Type::kF16, Type::kF32, Type::kC32, Type::kF64}) {
+    const int64_t part = std::min<int64_t>(SizeOf(RealOf(type)), 4);
+    for (const int count : {1, 3, 8, 21}) {
+      std::vector<std::byte> image(count * SizeOf(type));
+      EXPECT_TRUE(HasArrived(image, type));
+      for (int64_t at = 0; at < std::ssize(image); at += part) {
+        std::ranges::fill(image, std::byte{0});
+        Blank(std::span(image).subspan(at, part));
+        EXPECT_FALSE(HasArrived(image, type)) << at << " of " << image.size();
+      }
+    }
+  }
 }
 
 TEST_F(EngineTest, ABatchLargerThanTheDeviceStreamsThroughIt) {
