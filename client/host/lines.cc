@@ -101,13 +101,13 @@ void StridedArray::Unpack(int64_t begin, std::span<const std::byte> piece) const
 }
 
 void StridedArray::PackAll(std::byte* dense) const {
-  Split(dense_bytes(), dense_bytes(), [&](int64_t begin, int64_t end) {
+  Split(dense_bytes(), blocks_ * lines_.cached_bytes(), [&](int64_t begin, int64_t end) {
     Pack(begin, {dense + begin, dense + end});
   });
 }
 
 void StridedArray::UnpackAll(const std::byte* dense) const {
-  Split(dense_bytes(), dense_bytes(), [&](int64_t begin, int64_t end) {
+  Split(dense_bytes(), blocks_ * lines_.cached_bytes(), [&](int64_t begin, int64_t end) {
     Unpack(begin, {dense + begin, dense + end});
   });
 }

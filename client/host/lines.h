@@ -1,8 +1,10 @@
 // Copies between strided arrays and their dense forms.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -14,6 +16,8 @@ void CopyLines(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t f
 
 // An array in lines. Its dense form has them end to end.
 struct LinedArray {
+  static constexpr int64_t kCacheLine = 64;
+
   std::byte* start = nullptr;
   int64_t count = 0;
   int64_t length = 0;
@@ -22,6 +26,10 @@ struct LinedArray {
   int64_t dense_bytes() const { return count * length; }
   // From its first byte to its last.
   int64_t reach() const { return (count - 1) * pitch + length; }
+  // What a copy moves through the cache, where a short line takes a whole line of that.
+  int64_t cached_bytes() const {
+    return count * std::max(length, std::min(std::abs(pitch), kCacheLine));
+  }
   bool is_dense() const { return count == 1 || pitch == length; }
 
   // `piece` stands for the dense form from byte `begin` on.

@@ -75,7 +75,7 @@ void PackedCall::Copy(const Part& part, int64_t begin, std::span<std::byte> piec
 
 void PackedCall::CopyWhole(const Part& part, std::byte* dense, bool back) const {
   if (part.bytes() == 0) return;
-  host::Split(part.bytes(), part.bytes(), [&](int64_t begin, int64_t end) {
+  host::Split(part.bytes(), part.array.cached_bytes(), [&](int64_t begin, int64_t end) {
     Copy(part, begin, {dense + begin, dense + end}, back);
   });
 }

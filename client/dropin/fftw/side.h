@@ -101,7 +101,9 @@ class Side {
   template <typename Real>
   void Copy(Parts<Real> array, Real* dense, bool back) const {
     const int64_t length = axes_.back().extent;
-    host::Split(count_, reals() * sizeof(Real), [&](int64_t element, int64_t end) {
+    constexpr int64_t kReal = sizeof(Real);
+    const host::LinedArray elements{nullptr, count_, parts_ * kReal, axes_.back().stride * kReal};
+    host::Split(count_, elements.cached_bytes(), [&](int64_t element, int64_t end) {
       for (int64_t count = 0; element < end; element += count) {
         count = std::min(length - element % length, end - element);
         CopyRow(array, OffsetOf(element), dense + element * parts_, count, back);

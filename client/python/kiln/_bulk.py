@@ -33,7 +33,8 @@ class _Manner(NamedTuple):
 
 
 _SHARED = _Manner(16 << 20, _copy.SMALL_BYTES, 4 << 20, min(CORES, 8), 1)
-_INLINE = _Manner(4 << 20, 4 << 20, 16 << 20, min(CORES, 2), 2)
+# grpcio copies under the interpreter's lock, so more lanes would only wait for it.
+_INLINE = _Manner(16 << 20, 4 << 20, 8 << 20, min(CORES, 3), 2)
 
 
 class Span(NamedTuple):

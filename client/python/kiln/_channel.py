@@ -24,8 +24,6 @@ _SETTINGS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.enable_retries", 0),
-    # gRPC would start with reads of 8 KiB.
-    ("grpc.experimental.tcp_read_chunk_size", 256 << 10),
     ("grpc.keepalive_time_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]

@@ -18,7 +18,7 @@ from kiln.errors import ResourceExhaustedError
 if TYPE_CHECKING:
     from kiln._channel import Channel
 
-_MAX_UNARY_BYTES = 2 << 20
+_MAX_UNARY_BYTES = 512 << 10
 # Streams take turns among the replicas, of which only one has a given session.
 _JOIN_ATTEMPTS = 8
 
