@@ -115,8 +115,8 @@ Entry DrawLevel2(Dice& dice) {
     if (dice.Below(2) == 0) std::swap(line, n);
     call.Add("{}x{}", line, n);
   } else {
-    // The host fills a packed triangle element by element.
-    line = n = call.Size(8, triangular && packed ? 6000 : std::sqrt(most));
+    // The host fills a packed triangle, and checks a solve, element by element.
+    line = n = call.Size(8, triangular && packed ? 6000 : name == "trsv" ? 12000 : std::sqrt(most));
     call.Add("{}", n);
   }
   if (triangular || (general && name.ends_with("mv"))) call.Add("{}", call.Transpose());
@@ -126,7 +126,8 @@ Entry DrawLevel2(Dice& dice) {
   call.AddIncrement("incx", true);
   if (!triangular) call.AddIncrement("incy", true);
   const bool complex_symmetric = call.complex() && name[0] == 's' && (banded || packed);
-  return call.Finish(static_cast<double>(line) * n / (packed ? 2 : 1), !complex_symmetric);
+  return call.Finish(static_cast<double>(line) * n / (packed ? 2 : 1),
+                     !complex_symmetric && !(banded && n > 100000));
 }
 
 Entry DrawLevel3(Dice& dice) {

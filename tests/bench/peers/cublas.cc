@@ -15,6 +15,8 @@ static_assert(CUBLAS_OP_T == 1 && CUBLAS_OP_C == 2 && CUBLAS_SIDE_RIGHT == 1 &&
 
 // Up to this many items, a call for each may beat the batched routine.
 constexpr int64_t kMaxLoop = 64;
+// Its GBMV of four million rows had not ended after 15 seconds.
+constexpr int64_t kLongestBand = 100000;
 
 void Check(int status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -33,6 +35,8 @@ class CuBlas : public CudaSystem {
   std::vector<Call> Prepare(const Workload& workload) override {
     const Blas& blas = *workload.blas();
     if (!IsClassic(blas)) return {};
+    const bool is_band = MatricesOf(blas)[0].storage == Matrix::Storage::kBanded;
+    if (is_band && blas.n > kLongestBand) return {};
     const bool reduces = SignatureOf(blas.routine).arguments.ends_with('r');
     Check(cublasSetPointerMode(handle_,
                                reduces ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST));
