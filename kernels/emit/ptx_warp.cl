@@ -34,11 +34,17 @@ PTX uint load_narrow(global const ushort* from, bool is_valid) {
   return bits;
 }
 
+PTX void prefetch_to_cache(global const void* at) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+
 PTX void sync_warp() { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 // A barrier of the work-group's warps that have not returned, each of which may be at a place of its own.
 PTX void sync_running_warps() { __asm__ volatile("barrier.sync 0;" ::: "memory"); }
 PTX uint shuffle_xor(uint bits, int lanes) {
   __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lanes));
+  return bits;
+}
+PTX uint bits_of_lane(uint bits, int lane) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lane));
   return bits;
 }
 // Lets the compiler keep a number that all lanes agree on in a uniform register.

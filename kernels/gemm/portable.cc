@@ -24,12 +24,13 @@ struct TiledShape {
   int threads() const { return tile.m / rows * (tile.n / columns); }
 };
 
-constexpr std::array<TiledShape, 6> kTiledShapes = {{{{128, 128, 8}, 8, 8},
-                                                     {{64, 64, 16}, 4, 4},
-                                                     {{32, 32, 16}, 4, 4},
-                                                     {{64, 16, 16}, 4, 2},
-                                                     {{16, 64, 16}, 2, 4},
-                                                     {{16, 16, 16}, 2, 2}}};
+// A tile has half the terms where local memory is short.
+constexpr TiledShape kTiledShapes[] = {
+    {{128, 128, 16}, 8, 8}, {{64, 128, 16}, 8, 8}, {{64, 64, 16}, 4, 4}, {{32, 32, 16}, 4, 4},
+    {{64, 16, 16}, 4, 2},   {{16, 64, 16}, 2, 4},  {{16, 16, 16}, 2, 2}};
+
+// After each line of a panel, so that the terms of one row or column lie in different banks.
+int64_t PanelPadding(Type type) { return kVectorBytes / SizeOf(ComputeTypeOf(type)); }
 
 Method CpuMethod(Type type, int strip_rows) {
   const Type real = RealOf(ComputeTypeOf(type));
@@ -55,6 +56,7 @@ Method TiledMethod(const TiledShape& shape, Type type) {
     DeclareFactors(kernel, product);
     kernel.Define("SUM_ROWS", shape.rows);
     kernel.Define("SUM_COLUMNS", shape.columns);
+    kernel.Define("PADDING", PanelPadding(product.type()));
     WriteBody(kernel, cl_text::tiled_product);
     kernel.Launch({.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)});
   };
@@ -81,11 +83,12 @@ void AddPortableMethods(const Product& product, const RecipeBuilder& recipe,
                         std::vector<Method>& methods) {
   const DeviceSpec& device = recipe.device();
   const int64_t size = SizeOf(ComputeTypeOf(product.type()));
-  for (const TiledShape& shape : kTiledShapes) {
-    const TileSize& tile = shape.tile;
+  for (TiledShape shape : kTiledShapes) {
+    TileSize& tile = shape.tile;
+    const int64_t term_bytes = 2 * size * (tile.m + tile.n + 2 * PanelPadding(product.type()));
+    if (tile.k * term_bytes > device.local_bytes) tile.k /= 2;
     if (device.family != Family::kCpu && shape.threads() <= device.max_work_group &&
-        size * shape.rows * shape.columns <= 256 &&
-        size * tile.k * (tile.m + tile.n + 8) <= device.local_bytes) {
+        size * shape.rows * shape.columns <= 512 && tile.k * term_bytes <= device.local_bytes) {
       methods.push_back(TiledMethod(shape, product.type()));
     }
   }

@@ -1,19 +1,26 @@
 // A work-group makes a tile from panels in local memory, and a work-item SUM_ROWS x SUM_COLUMNS of
-// its elements. The next panels wait in registers meanwhile.
+// its elements. While one pair of panels is multiplied, the next passes through registers.
+#define THREADS_M (TILE_M / SUM_ROWS)
 #define THREADS_N (TILE_N / SUM_COLUMNS)
-#define THREADS (TILE_M / SUM_ROWS * THREADS_N)
+#define THREADS (THREADS_M * THREADS_N)
 #define A_LOADS (TILE_M * TILE_K / THREADS)
 #define B_LOADS (TILE_N * TILE_K / THREADS)
-#define ROW_STEP(i) (i)
-#define COLUMN_STEP(j) ((j) / 2 * 2 * THREADS_N + (j) % 2)
+// A work-item's rows and columns lie in runs, each of which is one read of local memory.
+#define RUN_OF(count) ((count) < 16 / sizeof(value) ? (count) : (int)(16 / sizeof(value)))
+#define ROW_RUN RUN_OF(SUM_ROWS)
+#define COLUMN_RUN RUN_OF(SUM_COLUMNS)
+#define ROW_STEP(i) ((i) / ROW_RUN * ROW_RUN * THREADS_M + (i) % ROW_RUN)
+#define COLUMN_STEP(j) ((j) / COLUMN_RUN * COLUMN_RUN * THREADS_N + (j) % COLUMN_RUN)
 #define SUM(i, j) sums[i][j]
-local value a_panel[TILE_K][TILE_M + 4] __attribute__((aligned(16)));
-local value b_panel[TILE_K][TILE_N + 4] __attribute__((aligned(16)));
+local value a_panels[2][TILE_K][TILE_M + PADDING] __attribute__((aligned(16)));
+local value b_panels[2][TILE_K][TILE_N + PADDING] __attribute__((aligned(16)));
 
 const Tile tile = find_tile(tiling, get_group_id(0));
 const uint item = tile.item;
 const int thread = get_local_id(0), part = tile.part;
-const int own_row = thread / THREADS_N * SUM_ROWS, own_column = thread % THREADS_N * 2;
+// Neighbours form strips eight wide, so that together they read few elements of either panel.
+const int own_row = (uint)thread / 8 % THREADS_M * ROW_RUN;
+const int own_column = ((uint)thread / (8 * THREADS_M) * 8 + (uint)thread % 8) * COLUMN_RUN;
 
 // Neighbouring work-items load along whichever axis is closer in memory. Each pair holds a position
 // in {rows of a or columns of b, terms}.
@@ -26,46 +33,44 @@ const int2 a_step = a_by_terms ? (int2)(THREADS / TILE_K, 0) : (int2)(0, THREADS
 const int2 b_step = b_by_terms ? (int2)(THREADS / TILE_K, 0) : (int2)(0, THREADS / TILE_N);
 long a_index = A_START(item) + A_INDEX(tile.row + a_first.x, tile.k_begin + a_first.y);
 long b_index = B_START(item) + B_INDEX(tile.k_begin + b_first.y, tile.column + b_first.x);
+const bool is_whole = tile.row + TILE_M <= m && tile.column + TILE_N <= n;
 
 value sums[SUM_ROWS][SUM_COLUMNS], a_next[A_LOADS], b_next[B_LOADS];
-#pragma unroll
-for (int e = 0; e < SUM_ROWS * SUM_COLUMNS; ++e) sums[e / SUM_COLUMNS][e % SUM_COLUMNS] = 0;
+UNROLLED(i, SUM_ROWS) UNROLLED(j, SUM_COLUMNS) sums[i][j] = 0;
 
 // Each turn loads one step's panels and multiplies those of the step before.
 const int steps = tile.is_stored ? tile.steps : 0;
+const int last_terms = tile.k_end - tile.k_begin - (steps - 1L) * TILE_K;
 for (int step = 0; step <= steps; ++step) {
-  const int terms =
-      step < steps ? min((long)TILE_K, tile.k_end - tile.k_begin - (long)step * TILE_K) : 0;
-#pragma unroll
-  for (int e = 0; e < A_LOADS; ++e) {
-    const int2 at = a_first + e * a_step;
-    a_next[e] = tile.row + at.x < m && at.y < terms
-                    ? A_FACTOR(a_index + e * A_INDEX(a_step.x, a_step.y)) : (value)0;
+#define LOAD_PANELS(is_inside)                                                                 \
+  UNROLLED(e, A_LOADS) {                                                                       \
+    const int2 at = a_first + e * a_step;                                                      \
+    const int lines = m - tile.row;                                                            \
+    a_next[e] = is_inside ? A_FACTOR(a_index + e * A_INDEX(a_step.x, a_step.y)) : (value)0;    \
+  }                                                                                            \
+  UNROLLED(e, B_LOADS) {                                                                       \
+    const int2 at = b_first + e * b_step;                                                      \
+    const int lines = n - tile.column;                                                         \
+    b_next[e] = is_inside ? B_FACTOR(b_index + e * B_INDEX(b_step.y, b_step.x)) : (value)0;    \
   }
-#pragma unroll
-  for (int e = 0; e < B_LOADS; ++e) {
-    const int2 at = b_first + e * b_step;
-    b_next[e] = tile.column + at.x < n && at.y < terms
-                    ? B_FACTOR(b_index + e * B_INDEX(b_step.y, b_step.x)) : (value)0;
+  if (is_whole && step + 1 < steps) {
+    LOAD_PANELS(true)
+  } else {
+    const int terms = step + 1 < steps ? TILE_K : step < steps ? last_terms : 0;
+    LOAD_PANELS(at.x < lines && at.y < terms)
   }
   a_index += A_INDEX(0, TILE_K);
   b_index += B_INDEX(TILE_K, 0);
 
-  if (step > 0) {
-#pragma unroll
-    for (int p = 0; p < TILE_K; ++p) {
-#pragma unroll
-      for (int e = 0; e < SUM_ROWS * SUM_COLUMNS; ++e) {
-        const int i = e / SUM_COLUMNS, j = e % SUM_COLUMNS;
-        sums[i][j] = MAD(a_panel[p][own_row + i], b_panel[p][own_column + COLUMN_STEP(j)], sums[i][j]);
-      }
-    }
+  const int stage = step & 1;
+  if (step > 0) UNROLLED(p, TILE_K) {
+    value x[SUM_ROWS], y[SUM_COLUMNS];
+    UNROLLED(i, SUM_ROWS) x[i] = a_panels[stage ^ 1][p][own_row + ROW_STEP(i)];
+    UNROLLED(j, SUM_COLUMNS) y[j] = b_panels[stage ^ 1][p][own_column + COLUMN_STEP(j)];
+    UNROLLED(i, SUM_ROWS) UNROLLED(j, SUM_COLUMNS) sums[i][j] = MAD(x[i], y[j], sums[i][j]);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-  for (int e = 0; e < A_LOADS; ++e) a_panel[a_first.y + e * a_step.y][a_first.x + e * a_step.x] = a_next[e];
-#pragma unroll
-  for (int e = 0; e < B_LOADS; ++e) b_panel[b_first.y + e * b_step.y][b_first.x + e * b_step.x] = b_next[e];
+  UNROLLED(e, A_LOADS) a_panels[stage][a_first.y + e * a_step.y][a_first.x + e * a_step.x] = a_next[e];
+  UNROLLED(e, B_LOADS) b_panels[stage][b_first.y + e * b_step.y][b_first.x + e * b_step.x] = b_next[e];
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
