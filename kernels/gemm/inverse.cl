@@ -1,6 +1,5 @@
 // The inverse of a diagonal element, in two factors.
 #if IS_COMPLEX
-#define ONE ((value)(1, 0))
 #define IS_ONE(z) ((z).x == 1 && (z).y == 0)
 #define CONJUGATE_IF(sign, x) ((x) * (value)(1, sign))
 #define SIZE_OF(x) fmax(fabs((x).x), fabs((x).y))
@@ -13,7 +12,6 @@ INLINE value inverse(value x) {
   return is_flat ? (value)(factor, -ratio * factor) : (value)(ratio * factor, -factor);
 }
 #else
-#define ONE ((value)1)
 #define IS_ONE(z) ((z) == 1)
 #define CONJUGATE_IF(sign, x) (x)
 #define SIZE_OF(x) fabs(x)

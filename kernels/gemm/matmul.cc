@@ -8,6 +8,7 @@
 #include "kernels/core/types.h"
 #include "kernels/gemm/method.h"
 #include "kernels/gemm/passes.h"
+#include "kernels/gemm/structured.h"
 
 namespace kiln::gemm {
 namespace {
@@ -33,14 +34,10 @@ Type FactorType(const Matmul& matmul) {
   return IsComplex(a) || IsComplex(b) ? ComplexOf(real) : real;
 }
 
-Operand GeneralFactor(const Operand& factor, const Matmul& matmul, Workspace::Use use,
-                      Workspace& workspace) {
-  const Type type = FactorType(matmul);
-  if (factor.structure.kind == Structure::Kind::kGeneral && factor.type == type &&
-      !factor.imaginary && factor.memory != matmul.c.memory) {
-    return factor;
-  }
-  return PlanExpansion(factor, type, use, workspace);
+// Kernels take general factors of one type, which are not also the result.
+bool NeedsCopy(const Operand& factor, const Matmul& matmul) {
+  return factor.structure.kind != Structure::Kind::kGeneral || factor.type != FactorType(matmul) ||
+         factor.imaginary || factor.memory == matmul.c.memory;
 }
 
 Diagonals NonzeroDiagonals(const Operand& factor) {
@@ -57,8 +54,9 @@ void PlanBlocks(const Product& product, Workspace& workspace) {
   const double budget = FlopsPerLaunch(recipe.device(), product.type());
   if (m * n > kMaxBlockElements || (product.Flops() > budget && std::max(m, n) > 4 * kBlockStep)) {
     const int64_t half = RoundUp(std::max(m, n) / 2, kBlockStep);
-    PlanBlocks(m >= n ? product.Block(0, half, 0, n) : product.Block(0, m, 0, half), workspace);
-    PlanBlocks(m >= n ? product.Block(half, m - half, 0, n) : product.Block(0, m, half, n - half),
+    const Product whole = PlanCopies(product, recipe);
+    PlanBlocks(m >= n ? whole.Block(0, half, 0, n) : whole.Block(0, m, 0, half), workspace);
+    PlanBlocks(m >= n ? whole.Block(half, m - half, 0, n) : whole.Block(0, m, half, n - half),
                workspace);
     return;
   }
@@ -105,14 +103,24 @@ absl::Status PlanMatmul(const Matmul& matmul, RecipeBuilder& recipe) {
   } else {
     KILN_RETURN_IF_ERROR(CheckFits(matmul.a, "a", recipe.device()));
     KILN_RETURN_IF_ERROR(CheckFits(matmul.b, "b", recipe.device()));
-    product.a = GeneralFactor(matmul.a, matmul, Workspace::Use::kA, workspace);
-    product.b = GeneralFactor(matmul.b, matmul, Workspace::Use::kB, workspace);
+    product.a = matmul.a;
+    product.b = matmul.b;
+    if (PlanStructuredProduct(product, recipe)) return absl::OkStatus();
+    const auto copy_of = [&](const Operand& factor, Workspace::Use use) {
+      return ReserveCopy(factor, FactorType(matmul), use, workspace);
+    };
+    if (NeedsCopy(matmul.a, matmul)) {
+      product.a_original = std::exchange(product.a, copy_of(matmul.a, Workspace::Use::kA));
+    }
+    if (NeedsCopy(matmul.b, matmul)) {
+      product.b_original = std::exchange(product.b, copy_of(matmul.b, Workspace::Use::kB));
+    }
     product.a_nonzero = NonzeroDiagonals(matmul.a);
     product.b_nonzero = NonzeroDiagonals(matmul.b);
   }
   PlanProduct(product, workspace);
   if (product.a_nonzero.IsBounded() || product.b_nonzero.IsBounded()) {
-    PlanMending(std::move(product), recipe);
+    PlanMending(std::move(product), workspace);
   }
   return absl::OkStatus();
 }

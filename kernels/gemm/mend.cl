@@ -12,6 +12,12 @@ const long top = index / n * ROWS, column = index % n;
 #endif
 const value last = C_LOAD(C_START(item) + C_INDEX(m - 1, column));
 if (!EITHER_PART(!isfinite, last)) return;
+#if ONLY_UNSPLIT_ITEMS
+// An item that could be split held only finite numbers, and has no copies of its factors.
+bool is_raised = false;
+for (int i = 0; i < flags_per_item; ++i) is_raised |= ((global const uchar*)flags)[item * flags_per_item + i];
+if (!is_raised) return;
+#endif
 
 for (long row = top; row < min(top + ROWS, m - 1); ++row) {
   const long at = C_START(item) + C_INDEX(row, column);

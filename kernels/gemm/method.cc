@@ -165,11 +165,9 @@ void PlanBestMethod(const Product& product, Workspace& workspace) {
     names.push_back(candidate.parts == 1 ? name : fmt::format("{}/{}", name, candidate.parts));
   }
   const Candidate& best = candidates[recipe.Choose(TuningKey(product, recipe), std::move(names))];
-  if (best.parts == 1) {
-    best.method->plan(product, workspace);
-  } else {
-    PlanInParts(product, best, workspace);
-  }
+  if (best.parts > 1) return PlanInParts(PlanCopies(product, recipe), best, workspace);
+  best.method->plan(best.method->reads_originals ? product : PlanCopies(product, recipe),
+                    workspace);
 }
 
 }  // namespace kiln::gemm

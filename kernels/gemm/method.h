@@ -38,6 +38,8 @@ struct Method {
   TileSize tile;
   Cost cost;
   std::function<void(const Product&, Workspace&)> plan;
+  // Whether `plan` takes the product before its copies are made.
+  bool reads_originals = false;
 };
 
 // Each appends the methods that suit the product and the device.

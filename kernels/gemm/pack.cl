@@ -25,13 +25,22 @@ for (; unit < units; unit += groups_per_item.value) {
   const int tile_lines = of_a ? TILE_M : WIDTH / REALS, panel_terms = CHUNKS * 8 / REALS;
   const long diagonal = (first_term & -panel_terms) - (source_line & -tile_lines);
   if (diagonal + panel_terms <= (of_a ? a_low : -b_high) || diagonal - tile_lines >= (of_a ? a_high : -b_low)) continue;
+#define TERM_ON(diagonal) (int)clamp((diagonal) + source_line - first_term, -1L, 8L)
+  const int lowest = TERM_ON(of_a ? a_low : -b_high), highest = TERM_ON(of_a ? a_high : -b_low);
+  const int on_diagonal = TERM_ON(0);
 #endif
   const int terms = source_line < (of_a ? m : n) ? clamp(k - first_term, 0L, 8L) : 0;
   global const element* from = (of_a ? a + A_START(item) : b + B_START(item)) +
                                source_line * line_stride + first_term * term_stride;
   element x[8 / REALS];
   UNROLLED(e, 8 / REALS) {
+#if HAS_ZEROS && PLANES > 1
+    // The triangle may be the caller's own, with anything in place of its zeros and ones.
+    const bool is_one = e == on_diagonal && (of_a ? a_has_unit_diagonal : b_has_unit_diagonal);
+    x[e] = e >= terms || e < lowest || e > highest ? (element)0 : is_one ? ONE : *from;
+#else
     x[e] = e < terms ? *from : (element)0;
+#endif
     from += term_stride;
   }
 
@@ -47,6 +56,8 @@ for (; unit < units; unit += groups_per_item.value) {
     float2 pair = (float2)(x[2 * e], x[2 * e + 1]);
 #endif
     split_pair(words[e], pair, &span);
+    // gemm_mend must follow a NaN, and needs the copies that only an unsplit item gets.
+    if (HAS_ZEROS && isnan(pair.x + pair.y)) span.largest = INFINITY;
 #endif
   }
 

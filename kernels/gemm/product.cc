@@ -20,6 +20,10 @@ Product Product::Transposed() const {
   result.a = b.Transposed();
   result.b = a.Transposed();
   result.c = c.Transposed();
+  std::swap(result.a_original, result.b_original);
+  for (std::optional<Operand>* original : {&result.a_original, &result.b_original}) {
+    if (*original) *original = (*original)->Transposed();
+  }
   for (PointwiseStep& step : result.epilogue) {
     if (step.operand) step.operand = step.operand->Transposed();
   }

@@ -41,6 +41,9 @@ struct Product {
   Diagonals c_stored;
   // The diagonal of c that has no imaginary part.
   int64_t real_diagonal = Diagonals::kUnbounded;
+  // What a factor is a copy of, while that copy is yet to be made: see PlanCopies.
+  std::optional<Operand> a_original;
+  std::optional<Operand> b_original;
   // Cuts k into this many parts of `part_length`. Each has a c of its own, `part_stride` apart.
   int parts = 1;
   int64_t part_length = Diagonals::kUnbounded;
@@ -58,7 +61,14 @@ struct Product {
   }
 
   Product Transposed() const;
+  // Of a product whose copies are made.
   Product Block(int64_t row, int64_t rows, int64_t column, int64_t columns) const;
+};
+
+// The bytes by which the packing kernel tells, for each item, whether it could split it.
+struct SplitFlags {
+  Memory memory;
+  int per_item = 0;
 };
 
 // Scratch that the products of one recipe use in turn.
@@ -72,6 +82,9 @@ class Workspace {
   const DeviceSpec& device() const { return recipe_.device(); }
   // Overwrites what an earlier call for the same use gave.
   Memory Reserve(Use use, Scratch size);
+
+  // Set once a product has made its copies only for the items that these flags name.
+  std::optional<SplitFlags> copied_items;
 
  private:
   struct Region {

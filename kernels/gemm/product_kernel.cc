@@ -11,10 +11,12 @@
 #include "kernels/emit/arithmetic.h"
 #include "kernels/emit/operand_access.h"
 #include "kernels/emit/pointwise.h"
+#include "kernels/emit/ptx.h"
 #include "kernels/gemm/divisor.cl.h"
 #include "kernels/gemm/find_tile.cl.h"
 #include "kernels/gemm/store_fragments.cl.h"
 #include "kernels/gemm/store_sums.cl.h"
+#include "kernels/gemm/verdict.cl.h"
 
 namespace kiln::gemm {
 namespace {
@@ -99,11 +101,12 @@ typedef {1} real;
 #define IS_COMPLEX {2:d}
 #define IS_DOUBLE {3:d}
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define ONE ((value)({4}))
 #define MUL mul_{0}
 #define MAD mad_{0}
 #define INLINE static inline __attribute__((always_inline)))",
                              emit::ValueName(type), emit::ValueName(RealOf(type)), IsComplex(type),
-                             IsDouble(type)));
+                             IsDouble(type), IsComplex(type) ? "1, 0" : "1"));
 }
 
 void DeclareDivisor(emit::KernelBuilder& kernel, const std::string& name, int64_t value) {
@@ -150,6 +153,13 @@ void DeclareNonzeroDiagonals(emit::KernelBuilder& kernel, const Product& product
   kernel.Long("a_high", product.a_nonzero.high);
   kernel.Long("b_low", product.b_nonzero.low);
   kernel.Long("b_high", product.b_nonzero.high);
+}
+
+void DeclareSplitFlags(emit::KernelBuilder& kernel, const SplitFlags& flags) {
+  kernel.Pointer("flags", flags.memory, Type::kF32, Access::kRead);
+  kernel.Int("flags_per_item", flags.per_item);
+  kernel.Include(emit::PtxFunctions(Capability::kPtx));
+  kernel.Include(cl_text::verdict);
 }
 
 void DeclareOutput(emit::KernelBuilder& kernel, const Product& product) {

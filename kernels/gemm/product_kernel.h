@@ -24,7 +24,8 @@ struct TileSize {
   double MeanColumns(const Product& product) const;
 };
 
-// The types `value` and `real` in which `type` is computed, IS_COMPLEX, IS_DOUBLE, MUL and MAD.
+// The types `value` and `real` in which `type` is computed, IS_COMPLEX, IS_DOUBLE, ONE, MUL and
+// MAD.
 void DeclareValues(emit::KernelBuilder& kernel, Type type);
 
 // A Divisor of divisor.cl, with a value in [1, 2^31).
@@ -42,6 +43,9 @@ void DeclareFactors(emit::KernelBuilder& kernel, const Product& product);
 
 // `a_low`, `a_high`, `b_low` and `b_high`.
 void DeclareNonzeroDiagonals(emit::KernelBuilder& kernel, const Product& product);
+
+// Includes verdict.cl, and declares what it needs.
+void DeclareSplitFlags(emit::KernelBuilder& kernel, const SplitFlags& flags);
 
 // All that store_sums.cl needs.
 void DeclareOutput(emit::KernelBuilder& kernel, const Product& product);

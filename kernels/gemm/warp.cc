@@ -11,7 +11,6 @@
 #include "kernels/gemm/method.h"
 #include "kernels/gemm/panels.cl.h"
 #include "kernels/gemm/staged_product.cl.h"
-#include "kernels/gemm/verdict.cl.h"
 
 namespace kiln::gemm {
 namespace {
@@ -51,6 +50,12 @@ constexpr StagedShape kPairShapes[] = {
     {{32, 64, 32}, 16, 32, 3, 16, 80},    {{32, 32, 64}, 16, 16, 3, 16, 96},
     {{64, 16, 32}, 16, 16, 4, 16, 64},    {{16, 64, 32}, 16, 16, 4, 16, 64},
     {{16, 128, 32}, 16, 32, 3, 16, 96},   {{16, 16, 32}, 16, 16, 3, 16, 96}};
+// Long steps keep enough of a thin product's large factor in flight. Its lines must be aligned.
+constexpr StagedShape kDeepPairShapes[] = {{{16, 64, 128}, 16, 16, 4, 16, 96},
+                                           {{64, 16, 128}, 16, 16, 4, 16, 96},
+                                           {{32, 32, 128}, 16, 16, 4, 16, 96},
+                                           {{32, 64, 64}, 16, 32, 5, 16, 96},
+                                           {{64, 32, 64}, 32, 16, 5, 16, 96}};
 constexpr TileSize kDirectTiles[] = {{16, 8, 8},  {16, 8, 32}, {16, 16, 8}, {16, 16, 16},
                                      {32, 16, 8}, {16, 32, 8}, {32, 32, 8}};
 
@@ -59,6 +64,8 @@ bool IsNarrow(const Product& product) { return SizeOf(product.type()) == 2; }
 bool TakesTf32(const Product& product) {
   return product.math == Math::kTf32 && RealOf(product.type()) == Type::kF32;
 }
+
+bool SumsInF64(const Product& product) { return !IsNarrow(product) && !TakesTf32(product); }
 
 // Real multiply-adds that a compute unit's tensor cores do in a microsecond.
 double TensorRate(const Product& product) {
@@ -76,19 +83,11 @@ int64_t LocalBytes(const StagedShape& shape, Type type) {
 
 emit::KernelBuilder StartWarpKernel(std::string_view kind, const Product& product,
                                     const StagedShape& shape, RecipeBuilder& recipe) {
-  const bool pairs = shape.mma_k == 16;
-  // TF32 holds every f16 and bf16 exactly.
-  const bool tf32 = !pairs && (TakesTf32(product) || IsNarrow(product));
   emit::KernelBuilder kernel = StartProductKernel(
       fmt::format("{}{}", kind, TakesTf32(product) ? "_tf32" : ""), product, shape.tile, recipe);
   DeclareFactors(kernel, product);
-  kernel.Include(emit::PtxFunctions(Capability::kPtx));
-  kernel.Include(emit::PtxFunctions(Capability::kMma));
-  if (pairs) kernel.Define("MMA_OF_PAIRS", fmt::format("mma_{}", NameOf(product.type())));
-  if (tf32) kernel.Define("MMA_TF32", 1);
-  kernel.Define("MMA_K", tf32 ? 8 : shape.mma_k);
   DeclareFragmentStore(kernel, product, shape.warp_m, shape.warp_n, true);
-  kernel.Include(cl_text::fragments);
+  DeclareFragments(kernel, product, shape.mma_k);
   return kernel;
 }
 
@@ -111,7 +110,7 @@ void PlanStaged(const Product& product, const StagedShape& shape, const SplitFla
   Grid grid{.group_size = shape.threads(), .groups_per_unit = shape.tile.CountIn(product)};
   if (flags != nullptr) {
     kernel.Define("ONLY_UNSPLIT_ITEMS", 1);
-    flags->Declare(kernel);
+    DeclareSplitFlags(kernel, *flags);
     grid.max_groups = int64_t{2} * recipe.device().compute_units;
   }
   WriteBody(kernel, cl_text::staged_product);
@@ -130,8 +129,7 @@ void PlanDirect(const Product& product, TileSize tile, RecipeBuilder& recipe) {
 
 // The registers that a work-item needs for its sums.
 int SumRegisters(const Product& product, int rows, int columns) {
-  const bool in_f64 = !IsNarrow(product) && !TakesTf32(product);
-  return rows * columns / 32 * (in_f64 ? 2 : 1) * (IsComplex(product.type()) ? 2 : 1);
+  return rows * columns / 32 * (SumsInF64(product) ? 2 : 1) * (IsComplex(product.type()) ? 2 : 1);
 }
 
 // `issue` is the microseconds of a step's other instructions.
@@ -181,10 +179,22 @@ Method DirectMethod(const Product& product, TileSize tile) {
 
 }  // namespace
 
-void SplitFlags::Declare(emit::KernelBuilder& kernel) const {
-  kernel.Pointer("flags", memory, Type::kF32, Access::kRead);
-  kernel.Int("flags_per_item", per_item);
-  kernel.Include(cl_text::verdict);
+bool SuitsWarps(const Product& product, const DeviceSpec& device) {
+  // Elsewhere the tensor cores are slow at f64, or lack it.
+  return device.Has(Capability::kPtx) && device.Has(Capability::kMma) &&
+         (!SumsInF64(product) || device.family == Family::kHopper);
+}
+
+void DeclareFragments(emit::KernelBuilder& kernel, const Product& product, int terms) {
+  const bool pairs = terms == 16;
+  // TF32 holds every f16 and bf16 exactly.
+  const bool tf32 = !pairs && !SumsInF64(product);
+  kernel.Include(emit::PtxFunctions(Capability::kPtx));
+  kernel.Include(emit::PtxFunctions(Capability::kMma));
+  if (pairs) kernel.Define("MMA_OF_PAIRS", fmt::format("mma_{}", NameOf(product.type())));
+  if (tf32) kernel.Define("MMA_TF32", 1);
+  kernel.Define("MMA_K", tf32 ? 8 : terms);
+  kernel.Include(cl_text::fragments);
 }
 
 FactorForm FactorForm::Of(const Operand& factor, const RecipeBuilder& recipe) {
@@ -219,25 +229,30 @@ void PlanUnsplitItems(const Product& product, const SplitFlags& flags, RecipeBui
 void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
                     std::vector<Method>& methods) {
   const DeviceSpec& device = recipe.device();
-  const bool needs_f64 = !IsNarrow(product) && !TakesTf32(product);
-  // Elsewhere the tensor cores are slow at f64, or lack it.
-  if (!device.Has(Capability::kPtx) || !device.Has(Capability::kMma) ||
-      (needs_f64 && device.family != Family::kHopper)) {
-    return;
-  }
+  if (!SuitsWarps(product, device)) return;
   if (IsSmall(product, recipe)) {
     methods.push_back(DirectMethod(product, {16, 16, 16}));
     return;
   }
-  std::span<const StagedShape> shapes = kRealShapes;
-  if (IsComplex(product.type())) shapes = kComplexShapes;
-  if (IsNarrow(product)) shapes = kPairShapes;
-  for (const StagedShape& shape : shapes) {
-    // A step needs two instructions' worth of terms, and those of TF32 take eight.
-    if (LocalBytes(shape, product.type()) <= device.local_bytes &&
-        (needs_f64 || shape.tile.k >= 16)) {
-      methods.push_back(StagedMethod(product, shape, recipe));
+  const auto add = [&](std::span<const StagedShape> shapes) {
+    for (const StagedShape& shape : shapes) {
+      // A step needs two instructions' worth of terms, and those of TF32 take eight.
+      if (LocalBytes(shape, product.type()) <= device.local_bytes &&
+          (SumsInF64(product) || shape.tile.k >= 16)) {
+        methods.push_back(StagedMethod(product, shape, recipe));
+      }
     }
+  };
+  const auto is_aligned = [&](const Operand& factor) {
+    return FactorForm::Of(factor, recipe).vector * SizeOf(factor.type) == kVectorBytes;
+  };
+  if (IsNarrow(product)) {
+    add(kPairShapes);
+    if (is_aligned(product.a) && is_aligned(product.b.Transposed())) add(kDeepPairShapes);
+  } else if (IsComplex(product.type())) {
+    add(kComplexShapes);
+  } else {
+    add(kRealShapes);
   }
   for (const TileSize& tile : kDirectTiles) {
     if (SumRegisters(product, tile.m, tile.n) <= 64) methods.push_back(DirectMethod(product, tile));

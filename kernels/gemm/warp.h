@@ -5,15 +5,6 @@
 
 namespace kiln::gemm {
 
-// The bytes by which the packing kernel tells, for each item, whether it could split it.
-struct SplitFlags {
-  Memory memory;
-  int per_item = 0;
-
-  // Declares what verdict.cl needs, and includes it.
-  void Declare(emit::KernelBuilder& kernel) const;
-};
-
 // How a factor lies in memory.
 struct FactorForm {
   // Its terms, rather than its rows of a or columns of b, are the nearer neighbours.
@@ -26,6 +17,12 @@ struct FactorForm {
   // `factor` is a, or b transposed.
   static FactorForm Of(const Operand& factor, const RecipeBuilder& recipe);
 };
+
+// Whether the device's mma.sync serves the product's type.
+bool SuitsWarps(const Product& product, const DeviceSpec& device);
+
+// Includes fragments.cl, for instructions of this many terms. It needs WARP_M and WARP_N.
+void DeclareFragments(emit::KernelBuilder& kernel, const Product& product, int terms);
 
 // A launch takes longer than such a product, so one kernel serves them all.
 bool IsSmall(const Product& product, const RecipeBuilder& recipe);

@@ -6,6 +6,7 @@
 #include "kernels/gemm/fused_product.cl.h"
 #include "kernels/gemm/method.h"
 #include "kernels/gemm/pack.cl.h"
+#include "kernels/gemm/passes.h"
 #include "kernels/gemm/runs.cl.h"
 #include "kernels/gemm/split.cl.h"
 #include "kernels/gemm/turns.cl.h"
@@ -108,9 +109,11 @@ void DeclarePanels(emit::KernelBuilder& kernel, const Packed& packed, const Pane
   kernel.Int("steps", static_cast<int32_t>(panels.steps));
 }
 
-Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspace& workspace) {
+Packed PlanPacking(Product product, const WarpgroupShape& shape, Workspace& workspace) {
   using Use = Workspace::Use;
   const Panels panels(product, shape);
+  product.a = product.a_original.value_or(product.a);
+  product.b = product.b_original.value_or(product.b);
   const int64_t units = (panels.a_bytes + panels.b_bytes) / (shape.planes * 4096);
   const int64_t groups = RoundUp(CeilDiv(units, CeilDiv(units, kMostPackGroups)), 16);
   const Memory a = workspace.Reserve(Use::kPackedA, {.bytes_per_item = panels.a_bytes});
@@ -125,6 +128,8 @@ Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspac
   DeclareFactors(kernel, product);
   DeclareNonzeroDiagonals(kernel, product);
   kernel.Define("HAS_ZEROS", product.a_nonzero.IsBounded() || product.b_nonzero.IsBounded());
+  kernel.Int("a_has_unit_diagonal", product.a.structure.unit_diagonal);
+  kernel.Int("b_has_unit_diagonal", product.b.structure.unit_diagonal);
   const int64_t a_blocks = panels.a_tiles * shape.rows / 64;
   const int64_t b_blocks = panels.b_tiles * shape.width / 64;
   const int64_t runs = panels.steps * shape.terms / 32;
@@ -153,6 +158,9 @@ Packed PlanPacking(const Product& product, const WarpgroupShape& shape, Workspac
 void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspace& workspace) {
   RecipeBuilder& recipe = workspace.recipe();
   const Packed packed = shape.by_tensor_maps ? Packed{} : PlanPacking(product, shape, workspace);
+  if (product.a_original || product.b_original) {
+    PlanCopies(product, recipe, workspace.copied_items = packed.flags);
+  }
   const TileSize tile = shape.TileOf(product.type());
   const bool split = shape.planes > 1;
   const std::string_view kind = split                  ? "wgmma_split"
@@ -185,7 +193,7 @@ void PlanWarpgroup(const Product& product, const WarpgroupShape& shape, Workspac
     DeclarePanels(kernel, packed, Panels(product, shape), Access::kRead);
   }
   kernel.Include(emit::WgmmaMacro(wgmma));
-  if (split) packed.flags.Declare(kernel);
+  if (split) DeclareSplitFlags(kernel, packed.flags);
   WriteBody(kernel, cl_text::warpgroup_product);
   kernel.Launch(grid);
   if (split) PlanUnsplitItems(product, packed.flags, recipe);
@@ -275,14 +283,14 @@ Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
     cost.extra = (split ? 6.7 : 2.3) + static_cast<double>(read + panels.a_bytes + panels.b_bytes) *
                                            static_cast<double>(recipe.job().batch) / 2.6e6;
   }
-  return {fmt::format("{}{}x{}",
-                      split                  ? "split"
-                      : shape.by_tensor_maps ? "mapped"
-                                             : "packed",
-                      tile.m, tile.n),
-          tile, cost, [shape](const Product& part, Workspace& workspace) {
-            PlanWarpgroup(part, shape, workspace);
-          }};
+  return {
+      fmt::format("{}{}x{}",
+                  split                  ? "split"
+                  : shape.by_tensor_maps ? "mapped"
+                                         : "packed",
+                  tile.m, tile.n),
+      tile, cost,
+      [shape](const Product& part, Workspace& workspace) { PlanWarpgroup(part, shape, workspace); }};
 }
 
 }  // namespace

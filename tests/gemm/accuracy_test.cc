@@ -180,7 +180,7 @@ INSTANTIATE_TEST_SUITE_P(Gemm, TrueF32Test,
 
 TEST(TriangularProductTest, ANanReachesOnlyTheRowsThatItIsMultipliedInto) {
   constexpr int64_t kRow = 70;
-  for (const char* problem : {"strmm 150x9", "ctrmm 150x9 upper"}) {
+  for (const char* problem : {"strmm 150x9", "ctrmm 150x9 upper", "dtrmm 300x9"}) {
     Level3 call(problem);
     const Matrix finite = call.Run(SharedClient());
     call.b.Set(kRow, 4, NAN);
