@@ -3,51 +3,29 @@
 #include <stdexcept>
 
 #include "client/cases/families.h"
+#include "kernels/signature/routines.h"
 
 namespace kiln {
 namespace {
 
-struct Named {
-  std::string_view name;
-  Routine routine;
-  // The fields that the sizes fill, in their order. "chw" is an image.
-  std::string_view sizes;
-};
-
 using enum Routine;
-// clang-format off
-constexpr auto kRoutines = std::to_array<Named>({
-    {"gemm", kGemm, "mnk"}, {"symm", kSymm, "mn"}, {"hemm", kHemm, "mn"}, {"syrk", kSyrk, "nk"},
-    {"herk", kHerk, "nk"}, {"syr2k", kSyr2k, "nk"}, {"her2k", kHer2k, "nk"}, {"trmm", kTrmm, "mn"},
-    {"trsm", kTrsm, "mn"}, {"gemv", kGemv, "mn"}, {"gbmv", kGbmv, "mn"}, {"symv", kSymv, "n"},
-    {"sbmv", kSbmv, "n"}, {"spmv", kSpmv, "n"}, {"hemv", kHemv, "n"}, {"hbmv", kHbmv, "n"},
-    {"hpmv", kHpmv, "n"}, {"trmv", kTrmv, "n"}, {"tbmv", kTbmv, "n"}, {"tpmv", kTpmv, "n"},
-    {"trsv", kTrsv, "n"}, {"tbsv", kTbsv, "n"}, {"tpsv", kTpsv, "n"}, {"ger", kGer, "mn"},
-    {"geru", kGer, "mn"}, {"gerc", kGerc, "mn"}, {"syr", kSyr, "n"}, {"spr", kSpr, "n"},
-    {"syr2", kSyr2, "n"}, {"spr2", kSpr2, "n"}, {"her", kHer, "n"}, {"hpr", kHpr, "n"},
-    {"her2", kHer2, "n"}, {"hpr2", kHpr2, "n"}, {"swap", kSwap, "n"}, {"scal", kScal, "n"},
-    {"copy", kCopy, "n"}, {"axpy", kAxpy, "n"}, {"rot", kRot, "n"}, {"rotm", kRotm, "n"},
-    {"dot", kDot, "n"}, {"dotu", kDot, "n"}, {"dotc", kDotc, "n"}, {"nrm2", kNrm2, "n"},
-    {"asum", kAsum, "n"}, {"sum", kSum, "n"}, {"iamax", kIamax, "n"}, {"iamin", kIamin, "n"},
-    {"imax", kImax, "n"}, {"imin", kImin, "n"}, {"omatcopy", kOmatcopy, "mn"},
-    {"geam", kGeam, "mn"}, {"had", kHad, "n"}, {"im2col", kIm2col, "chw"},
-    {"col2im", kCol2im, "chw"}, {"convgemm", kConvgemm, "chw"}});
-// clang-format on
 
 constexpr std::string_view kTypeLetters = "sdczhb";
 constexpr std::array kTypes = {Type::kF32,  Type::kF64, Type::kC64,
                                Type::kC128, Type::kF16, Type::kBF16};
 constexpr int64_t kDefaultBand = 16;
 
-// Puts the letter of the operands' type first: isamax is siamax, and dznrm2 is znrm2.
-std::string WithTypeFirst(std::string head) {
+// Puts the letter of the operands' type first: isamax is siamax, and dznrm2 is znrm2. Drops the
+// last letter of geru and dotu.
+std::string Normalized(std::string head) {
+  if (head.ends_with("geru") || head.ends_with("dotu")) head.pop_back();
   if (head.size() > 2 && head[0] == 'i') std::swap(head[0], head[1]);
   const bool real_from_complex = head.starts_with("sc") || head.starts_with("dz");
   if (real_from_complex && (head.ends_with("nrm2") || head.ends_with("sum"))) head.erase(0, 1);
   return head;
 }
 
-void SetSizes(const Named& named, std::vector<int64_t> sizes, Blas& blas) {
+void SetSizes(const RoutineInfo& named, std::vector<int64_t> sizes, Blas& blas) {
   if (sizes.size() == 1) sizes.assign(named.sizes.size(), int64_t{sizes[0]});
   if (sizes.size() != named.sizes.size()) {
     throw std::invalid_argument(std::string(named.name) + " takes the sizes " +
@@ -113,9 +91,9 @@ void TakeEpilogue(Words& words, Blas& blas) {
 }  // namespace
 
 std::optional<Case> ParseBlasCase(Spelling& spelling) {
-  const std::string head = WithTypeFirst(spelling.head);
+  const std::string head = Normalized(spelling.head);
   const size_t type = kTypeLetters.find(head[0]);
-  const auto* named = std::ranges::find(kRoutines, head.substr(1), &Named::name);
+  const auto* named = std::ranges::find(kRoutines, head.substr(1), &RoutineInfo::name);
   if (type == std::string_view::npos || named == kRoutines.end()) return std::nullopt;
 
   Words& words = spelling.words;
@@ -123,7 +101,7 @@ std::optional<Case> ParseBlasCase(Spelling& spelling) {
   SetSizes(*named, spelling.sizes, blas);
   TakeTransposes(words, blas);
   TakeBands(words, blas);
-  if (named->sizes == "chw") TakePatches(words, blas.patches);
+  if (named->kind == RoutineKind::kPatches) TakePatches(words, blas.patches);
   if (blas.routine == kGemm) TakeEpilogue(words, blas);
   if (words.Take("row")) blas.order = Order::kRowMajor;
   if (words.Take("right")) blas.side = Side::kRight;

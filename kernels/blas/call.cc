@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/core/types.h"
+#include "kernels/signature/routines.h"
 
 namespace kiln::blas {
 namespace {
@@ -23,17 +24,15 @@ absl::Status CheckEnum(std::string_view field, Enum value, Enum last) {
   return Invalid(field, "{} is not one of its values", static_cast<int>(value));
 }
 
-bool IsReduction(Routine routine) { return routine >= kDot && routine <= kImin; }
-
 Type NaturalResult(Routine routine, Type type) {
-  if (routine >= kIamax && routine <= kImin) return Type::kI64;
+  if (KindOf(routine) == RoutineKind::kSearch) return Type::kI64;
   return routine == kNrm2 || routine == kAsum ? RealOf(type) : type;
 }
 
 absl::Status CheckResultType(const Blas& blas) {
   const Type natural = NaturalResult(blas.routine, blas.type);
   const Type result = blas.result_type.value_or(natural);
-  const bool reduces = IsReduction(blas.routine) && natural != Type::kI64;
+  const bool reduces = KindOf(blas.routine) == RoutineKind::kReduction;
   const bool widens = reduces || blas.routine == kGemm || blas.routine == kConvgemm;
   if (result == natural || (widens && result == ComputeTypeOf(natural)) ||
       (reduces && result == (IsComplex(natural) ? Type::kC128 : Type::kF64))) {
@@ -151,7 +150,7 @@ StoredMatrix Call::Stored(int array) const {
 
 absl::Status CheckFields(const Blas& blas) {
   for (const absl::Status& status :
-       {CheckEnum("routine", blas.routine, kConvgemm), CheckEnum("type", blas.type, Type::kI64),
+       {CheckEnum("routine", blas.routine, kLastRoutine), CheckEnum("type", blas.type, Type::kI64),
         CheckEnum("result_type", blas.result_type.value_or(Type::kF32), Type::kI64),
         CheckEnum("order", blas.order, Order::kRowMajor),
         CheckEnum("trans_a", blas.trans_a, Transpose::kConjugate),

@@ -32,13 +32,17 @@ absl::StatusOr<Call> Declare(const Blas& blas, RecipeBuilder& recipe);
 absl::StatusOr<std::vector<PointwiseStep>> DeclareEpilogue(const Blas& blas, const Operand& result,
                                                            RecipeBuilder& recipe);
 
-void LowerLevel1(const Call& call);
-void LowerLevel2(const Call& call);
-absl::Status LowerLevel3(const Call& call);
-// Beyond one work-group's reach, TRSM's blocking is the quicker way for a single column too.
-inline bool IsLongTrsv(const Blas& blas) {
-  return blas.routine == Routine::kTrsv && blas.n > 256 && blas.incx == 1;
-}
+// One for each RoutineKind. Only LowerProduct takes an empty call, whose epilogue it declares.
+void LowerMap(const Call& call);
+// Searches too.
+void LowerReduction(const Call& call);
+void LowerVectorProduct(const Call& call);
+absl::Status LowerVectorTriangle(const Call& call);
+void LowerOuterProduct(const Call& call);
+absl::Status LowerProduct(const Call& call);
+absl::Status LowerSolve(const Call& call);
+void LowerMatrixSum(const Call& call);
+// A TRSV as a TRSM of one column.
 absl::Status LowerLongTrsv(const Call& call);
 // IM2COL, COL2IM and CONVGEMM, which declare their own operands.
 absl::Status PlanPatches(const Blas& blas, RecipeBuilder& recipe);

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/blas/band.cl.h"
 #include "kernels/blas/gemv.cl.h"
+#include "kernels/blas/gemv_kernels.h"
 #include "kernels/blas/map.h"
-#include "kernels/blas/symv.cl.h"
 #include "kernels/core/types.h"
-#include "kernels/emit/ptx.h"
 
 namespace kiln::blas {
 namespace {
@@ -21,8 +19,6 @@ constexpr int64_t kMaxChunk = int64_t{1} << 28;
 // Few work-groups add up the splits.
 constexpr int64_t kMaxSplits = 2048;
 constexpr int64_t kFewestToPair = 4096;
-constexpr int kBanks = 32;
-constexpr int64_t kWidestBand = 96;
 
 // How gemv.cl shares out a product. It does not depend on the batch, and so neither do the results.
 struct Sharing {
@@ -49,15 +45,20 @@ constexpr std::array<Tactic, 7> kTactics = {{{512, 96, 8},
                                              {512, 12, 8}}};
 
 Tactic ChooseTactic(const Gemv& gemv, RecipeBuilder& recipe) {
+  std::array tactics = kTactics;
+  // Beside 16-bit elements, the partial sums of many splits are much traffic.
+  if (SizeOf(gemv.a.storage.type) == 2 && !gemv.a.lines_are_rows) {
+    std::swap(tactics.front(), tactics.back());
+  }
   std::vector<std::string> names;
-  names.reserve(kTactics.size());
-  for (const Tactic& tactic : kTactics) {
+  names.reserve(tactics.size());
+  for (const Tactic& tactic : tactics) {
     names.push_back(fmt::format("line {} groups {} unroll {}", tactic.line_bytes,
                                 tactic.groups_per_compute_unit, tactic.unroll));
   }
-  return kTactics.at(recipe.Choose(fmt::format("gemv {} by {}", NameOf(gemv.a.storage.type),
-                                               gemv.a.lines_are_rows ? "rows" : "columns"),
-                                   std::move(names)));
+  return tactics.at(recipe.Choose(fmt::format("gemv {} by {}", NameOf(gemv.a.storage.type),
+                                              gemv.a.lines_are_rows ? "rows" : "columns"),
+                                  std::move(names)));
 }
 
 Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
@@ -74,16 +75,19 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
   const int64_t span = std::min(gemv.terms->size(), width + sharing.together - 1);
   const bool large = span > kLargeBytes / size / outputs;
   const Tactic tactic = large ? ChooseTactic(gemv, recipe) : Tactic{64, 4, 8};
-  sharing.unroll = size == 16 ? tactic.unroll / 2 : tactic.unroll;
-  if (device.family == Family::kCpu) sharing.unroll = 2;
-
+  // A work-item's start and end take as long as many single 16-bit terms, so it gets more of those.
+  const int64_t more_terms = size == 2 ? 4 : 1;
   int64_t lanes = group * size / tactic.line_bytes;
-  if (within_lines) lanes = PowerOfTwoWithin(span / 16, 32, 128);
+  if (within_lines) lanes = PowerOfTwoWithin(span / (16 * more_terms), 32, 128);
   if (gemv.mirror != Mirror::kNothing || width < gemv.terms->size()) {
     lanes = std::max<int64_t>(lanes, within_lines ? 32 : 8);
   }
-  lanes = std::min(std::max(lanes, group / outputs), span / (large ? 16 : 8));
+  lanes =
+      std::min(std::max(lanes, group / outputs), span / ((large ? 16 : 8) * (size == 2 ? 2 : 1)));
   sharing.lanes = PowerOfTwoWithin(lanes, 1, group);
+  sharing.unroll = size == 16 ? tactic.unroll / 2 : tactic.unroll;
+  if (size == 2 && span >= 32 * sharing.lanes) sharing.unroll *= 2;
+  if (device.family == Family::kCpu) sharing.unroll = 2;
 
   const int64_t units = CeilDiv(outputs, group / sharing.lanes);
   const int64_t steps = span / sharing.lanes;
@@ -99,33 +103,6 @@ Sharing Share(const Gemv& gemv, RecipeBuilder& recipe) {
   return sharing;
 }
 
-// Bit f: form f of gemv.cl takes the conjugate of what is stored.
-int ConjugatedForms(const Gemv& gemv) {
-  if (!IsComplex(gemv.a.storage.type)) return 0;
-  if (gemv.mirror == Mirror::kHermitian) return gemv.a.lines_are_rows ? 1 : 2;
-  return gemv.a.conjugate ? 3 : 0;
-}
-
-// What gemv.cl and band.cl have in common. `sum_only` leaves out x.
-void DeclareProduct(BlasKernel& kernel, const Gemv& gemv, bool sum_only) {
-  const bool mirrored = gemv.mirror != Mirror::kNothing;
-  kernel.Define("GROUP", GroupSize(kernel.recipe().device()));
-  kernel.Define("FIRST_FORM", !mirrored && gemv.a.lines_are_rows ? 1 : 0);
-  kernel.Define("LAST_FORM", mirrored || gemv.a.lines_are_rows ? 1 : 0);
-  kernel.Matrix("a", gemv.a, gemv.paired);
-  const auto declare = [&](const std::string& name, const Operand& vector, Access access,
-                           bool along_lines) {
-    if (gemv.paired && along_lines) return kernel.Pairs(name, vector, access);
-    kernel.Vector(name, vector, access);
-  };
-  if (!sum_only) declare("x", gemv.x, Access::kRead, gemv.a.lines_are_rows);
-  declare("y", gemv.y, Access::kReadWrite, !gemv.a.lines_are_rows);
-  kernel.Weight("alpha", gemv.alpha);
-  kernel.Weight("beta", gemv.beta);
-  kernel.Long("outputs", gemv.outputs->size());
-  kernel.Int("conjugated_forms", ConjugatedForms(gemv));
-}
-
 // y holds just the outputs, or each split's sums in turn. `sum_only` takes x to be all ones.
 void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeBuilder& recipe) {
   const StoredMatrix a = gemv.mirror == Mirror::kNothing ? gemv.a : gemv.a.WithoutDiagonal();
@@ -133,7 +110,19 @@ void LaunchGemv(const Gemv& gemv, const Sharing& sharing, bool sum_only, RecipeB
   BlasKernel kernel(recipe, sum_only ? "gemv_finish" : "gemv",
                     gemv.paired ? Type::kC64 : a.storage.type);
   kernel.Define("PAIRED", gemv.paired ? 1 : 0);
-  DeclareProduct(kernel, gemv, sum_only);
+  DeclareForms(kernel, gemv);
+  kernel.Matrix("a", a, gemv.paired);
+  kernel.Fetching("a");
+  const auto declare = [&](const std::string& name, const Operand& vector, Access access,
+                           bool along_lines) {
+    if (gemv.paired && along_lines) return kernel.Pairs(name, vector, access);
+    kernel.Vector(name, vector, access);
+  };
+  if (!sum_only) {
+    declare("x", gemv.x, Access::kRead, a.lines_are_rows);
+    kernel.Fetching("x");
+  }
+  declare("y", gemv.y, Access::kReadWrite, !a.lines_are_rows);
   kernel.Define("GROUP_BITS", Log2(group));
   kernel.Define("UNROLL", sharing.unroll);
   kernel.Define("SUM_ONLY", sum_only ? 1 : 0);
@@ -166,75 +155,37 @@ Gemv PairedIfPossible(Gemv gemv, const RecipeBuilder& recipe) {
   return gemv;
 }
 
-// How band.cl shares out a product. Sizes count elements of local memory.
-struct BandSharing {
-  int64_t tile = 0;
-  int64_t first_factor = 0;
-  int64_t slots = 0;
-  int gap_bits = 0;
-  int unroll = 1;
-};
+}  // namespace
 
-// Nothing, unless the matrix is a long, narrow band with little between its lines.
-std::optional<BandSharing> ShareBand(const Gemv& gemv, RecipeBuilder& recipe) {
-  const StoredMatrix& a = gemv.a;
-  const DeviceSpec& device = recipe.device();
-  const int64_t width = a.before + a.after + 1;
-  const int64_t stride = a.pitch + 1;
-  const int group = GroupSize(device);
-  if (width < 1 || width > kWidestBand || stride > 2 * width || group < kBanks ||
-      std::min(gemv.outputs->size(), gemv.terms->size()) < 16 * kWidestBand ||
-      gemv.terms->begin != 0) {
-    return {};
-  }
-  constexpr std::array kTileKib = {48, 40, 24};
-  const int kib = kTileKib.at(recipe.Choose(fmt::format("band {}", NameOf(a.storage.type)),
-                                            {"48 KiB", "40 KiB", "24 KiB"}));
-  const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
-  const bool gaps = stride % 2 == 0;
-  BandSharing sharing{.tile = std::min(device.local_bytes, int64_t{kib} << 10) / size,
-                      .gap_bits = gaps ? Log2(kBanks) : 31,
-                      .unroll = device.family == Family::kCpu ? 1 : static_cast<int>(64 / size)};
-  const bool within_lines = a.lines_are_rows && gemv.mirror == Mirror::kNothing;
-  const auto lines_end = [&](int64_t slots) {
-    const int64_t elements = (slots + (within_lines ? 0 : width)) * stride;
-    return elements + (gaps ? elements / kBanks : 0);
-  };
-  sharing.slots = int64_t{4} * group;
-  while (sharing.slots > 0 && lines_end(sharing.slots) + sharing.slots + 2 * width > sharing.tile) {
-    sharing.slots -= sharing.slots > group ? group : kBanks;
-  }
-  if (sharing.slots < width) return {};
-  sharing.first_factor = lines_end(sharing.slots);
-  return sharing;
+int ConjugatedForms(const Gemv& gemv) {
+  if (!IsComplex(gemv.a.storage.type)) return 0;
+  if (gemv.mirror == Mirror::kHermitian) return gemv.a.lines_are_rows ? 1 : 2;
+  return gemv.a.conjugate ? 3 : 0;
 }
 
-void LaunchBand(const Gemv& gemv, const BandSharing& sharing, RecipeBuilder& recipe) {
-  const int64_t units = CeilDiv(gemv.outputs->size(), sharing.slots);
-  BlasKernel kernel(recipe, "band", gemv.a.storage.type);
-  DeclareProduct(kernel, gemv, /*sum_only=*/false);
-  const bool async = recipe.device().Has(Capability::kPtx) && SizeOf(gemv.a.storage.type) > 2;
-  kernel.Define("ASYNC", async ? 1 : 0);
-  if (async) kernel.Include(emit::PtxFunctions(Capability::kPtx));
-  kernel.Define("TILE", sharing.tile);
-  kernel.Define("UNROLL", sharing.unroll);
-  kernel.Int("before", static_cast<int32_t>(gemv.a.before));
-  kernel.Int("after", static_cast<int32_t>(gemv.a.after));
-  kernel.Long("terms", gemv.terms->size());
-  kernel.Int("units", static_cast<int32_t>(units));
-  kernel.Int("slots", static_cast<int32_t>(sharing.slots));
-  kernel.Int("first_factor", static_cast<int32_t>(sharing.first_factor));
-  kernel.Int("gap_bits", sharing.gap_bits);
-  kernel.body().Text(cl_text::band);
-  kernel.Launch({GroupSize(recipe.device()), units});
+void DeclareForms(BlasKernel& kernel, const Gemv& gemv) {
+  const bool mirrored = gemv.mirror != Mirror::kNothing;
+  kernel.Define("GROUP", GroupSize(kernel.recipe().device()));
+  kernel.Define("FIRST_FORM", !mirrored && gemv.a.lines_are_rows);
+  kernel.Define("LAST_FORM", mirrored || gemv.a.lines_are_rows);
+  kernel.Weight("alpha", gemv.alpha);
+  kernel.Weight("beta", gemv.beta);
+  kernel.Long("outputs", gemv.outputs->size());
+  kernel.Int("conjugated_forms", ConjugatedForms(gemv));
+}
+
+Gemv WithOwnTerms(Gemv gemv, RecipeBuilder& recipe) {
+  const Operand copy = recipe.AddTemporary(gemv.x.type, {{{gemv.x.layout.extent(0), 1}}});
+  PlanCopy(gemv.x, copy, recipe);
+  gemv.x = copy;
+  return gemv;
 }
 
 Operand AddPartialSums(const Gemv& gemv, int64_t parts, RecipeBuilder& recipe) {
   return recipe.AddTemporary(ComputeTypeOf(gemv.y.type), {{{parts * gemv.outputs->size(), 1}}});
 }
 
-// y = alpha * (the sum of the parts) + beta * y.
-void Finish(const Gemv& gemv, const Operand& partial, RecipeBuilder& recipe) {
+void PlanSumOfPartials(const Gemv& gemv, const Operand& partial, RecipeBuilder& recipe) {
   const int64_t outputs = gemv.outputs->size();
   const int64_t parts = partial.layout.extent(0) / outputs;
   const Gemv sum{.a = {partial, parts, outputs, parts, outputs, outputs},
@@ -249,39 +200,6 @@ void Finish(const Gemv& gemv, const Operand& partial, RecipeBuilder& recipe) {
              /*sum_only=*/true, recipe);
 }
 
-// Reads a large triangle once, where gemv.cl would read it twice. Returns false if it does not
-// suit.
-bool PlanTiledSymv(const Gemv& gemv, RecipeBuilder& recipe) {
-  constexpr int kGroup = 256;
-  const StoredMatrix& a = gemv.a;
-  const int64_t n = a.lines;
-  const int64_t size = SizeOf(ComputeTypeOf(a.storage.type));
-  const int tile = size <= 4 ? 256 : 128;
-  const int64_t tiles = CeilDiv(n, tile);
-  const int64_t groups = tiles * (tiles + 1) / 2;
-  if (std::max(a.before, a.after) < n - 1 || GroupSize(recipe.device()) != kGroup || tiles < 2 ||
-      groups < recipe.device().compute_units) {
-    return false;
-  }
-  const Operand partial = AddPartialSums(gemv, tiles, recipe);
-  BlasKernel kernel(recipe, "symv", a.storage.type);
-  kernel.Define("GROUP", kGroup);
-  kernel.Define("TILE", tile);
-  kernel.Define("CONJUGATED_FORMS", ConjugatedForms(gemv));
-  kernel.Matrix("a", a);
-  kernel.Vector("x", gemv.x, Access::kRead);
-  kernel.Array("partial", partial, Access::kWrite);
-  kernel.Long("n", n);
-  kernel.Int("tiles", static_cast<int32_t>(tiles));
-  kernel.Int("leading", a.before > 0 ? 1 : 0);
-  kernel.body().Text(cl_text::symv);
-  kernel.Launch({kGroup, groups});
-  Finish(gemv, partial, recipe);
-  return true;
-}
-
-}  // namespace
-
 void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
   Gemv product = gemv;
   product.outputs = gemv.outputs.value_or(Range{0, gemv.y.layout.extent(0)});
@@ -290,26 +208,20 @@ void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe) {
   recipe.AddFlops(
       (IsComplex(gemv.y.type) ? 8.0 : 2.0) * static_cast<double>(product.outputs->size()) *
       static_cast<double>(std::min(product.terms->size(), gemv.a.before + gemv.a.after + 1)));
-  if (gemv.mirror != Mirror::kNothing && PlanTiledSymv(product, recipe)) return;
+  if (PlanStagedGemv(product, recipe) || PlanTiledSymv(product, recipe)) return;
 
-  const std::optional<BandSharing> band = ShareBand(product, recipe);
-  Gemv first = band ? product : PairedIfPossible(product, recipe);
-  const Sharing sharing = band ? Sharing() : Share(first, recipe);
-  const bool direct = sharing.splits == 1;
-  if (direct && gemv.in_place) {
-    first.x = recipe.AddTemporary(gemv.x.type, {{{gemv.x.layout.extent(0), 1}}});
-    PlanMap({"copy", {{"y", first.x, Access::kWrite}, {"x", gemv.x}}}, recipe);
-  } else if (!direct) {
-    first.y = AddPartialSums(product, sharing.splits, recipe);
-    first.alpha = Factor::Constant(1);
-    first.beta = Factor::Constant(0);
+  Gemv first = PairedIfPossible(product, recipe);
+  const Sharing sharing = Share(first, recipe);
+  if (sharing.splits == 1) {
+    LaunchGemv(gemv.in_place ? WithOwnTerms(first, recipe) : first, sharing, /*sum_only=*/false,
+               recipe);
+    return;
   }
-  if (band) {
-    LaunchBand(first, *band, recipe);
-  } else {
-    LaunchGemv(first, sharing, /*sum_only=*/false, recipe);
-  }
-  if (!direct) Finish(product, first.y, recipe);
+  first.y = AddPartialSums(product, sharing.splits, recipe);
+  first.alpha = Factor::Constant(1);
+  first.beta = Factor::Constant(0);
+  LaunchGemv(first, sharing, /*sum_only=*/false, recipe);
+  PlanSumOfPartials(product, first.y, recipe);
 }
 
 }  // namespace kiln::blas

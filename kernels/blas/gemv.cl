@@ -30,12 +30,12 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
     long jump = form ? lanes : a_line(term + lanes) - a_line(term);
     const long bend = form ? 0 : a_line(2L * lanes) - 2 * a_line((long)lanes);
 #if SUM_ONLY
-#define FACTOR(u) 0
+#define FACTOR(u, is_valid) 0
 #define ADD(element, factor) (sum + element)
 #else
     const bool conjugated = (conjugated_forms >> form) & 1;
     const long x_first = x_start(item) + origin * x_step;
-#define FACTOR(u) x_load(x_first + t * x_step + u * (lanes * x_step))
+#define FACTOR(u, is_valid) x_fetch(x_first + t * x_step + u * (lanes * x_step), is_valid)
 #if PAIRED
 // The parts of a T are two outputs in form 0, and two terms in form 1.
 #define ADD(element, factor) (element * (form ? factor : factor.xx) + sum)
@@ -44,23 +44,19 @@ for (int form = FIRST_FORM; form <= LAST_FORM; ++form) {
 #endif
 #endif
     for (int t = lane; t < end; t += UNROLL * lanes) {
-      T elements[UNROLL], factors[UNROLL];
+      Fetched elements[UNROLL], factors[UNROLL];
+#define FETCH(is_valid)                       \
+  UNROLLED(u, UNROLL) {                       \
+    elements[u] = a_fetch(a_index, is_valid); \
+    factors[u] = FACTOR(u, is_valid);         \
+    a_index += jump, jump += bend;            \
+  }
       if (t >= begin && t + (UNROLL - 1) * lanes < end) {
-#pragma unroll
-        for (int u = 0; u < UNROLL; ++u, a_index += jump, jump += bend) {
-          elements[u] = a_load(a_index);
-          factors[u] = FACTOR(u);
-        }
+        FETCH(true)
       } else {
-#pragma unroll
-        for (int u = 0; u < UNROLL; ++u, a_index += jump, jump += bend) {
-          const bool inside = (uint)(t + u * lanes - begin) < (uint)(end - begin);
-          elements[u] = inside ? a_load(a_index) : (T)0;
-          factors[u] = inside ? FACTOR(u) : (T)0;
-        }
+        FETCH((uint)(t + u * lanes - begin) < (uint)(end - begin))
       }
-#pragma unroll
-      for (int u = 0; u < UNROLL; ++u) sum = ADD(elements[u], factors[u]);
+      UNROLLED(u, UNROLL) sum = ADD(value_of(elements[u]), value_of(factors[u]));
     }
   }
   sums[(form - FIRST_FORM) * GROUP + lane * slots + slot] = sum;

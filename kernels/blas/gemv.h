@@ -1,4 +1,4 @@
-// Products and solves with one vector, for every way of storing a matrix.
+// Products with one vector, for every way of storing a matrix.
 #pragma once
 
 #include <optional>
@@ -28,8 +28,5 @@ struct Gemv {
 };
 
 void PlanGemv(const Gemv& gemv, RecipeBuilder& recipe);
-
-// x = inverse(a) * x, by substitution.
-void PlanTrsv(const StoredMatrix& a, bool unit_diagonal, const Operand& x, RecipeBuilder& recipe);
 
 }  // namespace kiln::blas

@@ -3,6 +3,7 @@
 #include "kernels/blas/call.h"
 #include "kernels/blas/map.h"
 #include "kernels/blas/reduce.h"
+#include "kernels/signature/routines.h"
 
 namespace kiln::blas {
 namespace {
@@ -20,23 +21,6 @@ constexpr std::string_view kModifiedRotation = R"(if (!equals(flag, -2)) {
   y = (form > 0 ? -1 : real_part(h21)) * x + (form == 0 ? 1 : real_part(h22)) * y;
   x = rotated;
 })";
-
-void LowerReduction(const Call& call) {
-  using Kind = Reduce::Kind;
-  constexpr std::string_view kSize = "from_real(fabs(real_part(x)) + fabs(imaginary_part(x)))";
-  const Routine routine = call.blas.routine;
-  Reduce reduce{.term = "x", .x = call.operands.front(), .result = call.operands.back()};
-  if (routine == kDot || routine == kDotc) {
-    reduce.term = "times(x, y)";
-    reduce.y = call.operands[1];
-  }
-  if (routine == kDotc) reduce.x = reduce.x.Conjugated();
-  if (routine == kAsum || routine == kIamax || routine == kIamin) reduce.term = kSize;
-  if (routine == kIamin || routine == kImin) reduce.term.insert(0, "-");
-  if (routine == kNrm2) reduce.kind = Kind::kNorm;
-  if (routine >= kIamax) reduce.kind = Kind::kIndex;
-  PlanReduce(reduce, call.recipe);
-}
 
 // A map over the call's own arrays and scalars, under their names.
 Map MapOf(const Call& call, std::string name, std::string_view statement) {
@@ -67,7 +51,24 @@ void LowerHadamard(const Call& call) {
 
 }  // namespace
 
-void LowerLevel1(const Call& call) {
+void LowerReduction(const Call& call) {
+  using Kind = Reduce::Kind;
+  const Routine routine = call.blas.routine;
+  Reduce reduce{.term = "x", .x = call.operands.front(), .result = call.operands.back()};
+  if (routine == kDot || routine == kDotc) {
+    reduce.term = "times(x, y)";
+    reduce.y = call.operands[1];
+  }
+  if (routine == kDotc) reduce.x = reduce.x.Conjugated();
+  if (routine == kAsum || routine == kIamax || routine == kIamin)
+    reduce.term = "from_real(size_of(x))";
+  if (routine == kIamin || routine == kImin) reduce.term.insert(0, "-");
+  if (routine == kNrm2) reduce.kind = Kind::kNorm;
+  if (KindOf(routine) == RoutineKind::kSearch) reduce.kind = Kind::kIndex;
+  PlanReduce(reduce, call.recipe);
+}
+
+void LowerMap(const Call& call) {
   const auto map = [&](std::string name, std::string_view statement) {
     PlanMap(MapOf(call, std::move(name), statement), call.recipe);
   };
@@ -77,8 +78,7 @@ void LowerLevel1(const Call& call) {
     case kScal:
       return map("scal", "x = scale(alpha, x);");
     case kCopy:
-      return PlanMap({"copy", {{"y", call.operands[1], Access::kWrite}, {"x", call.operands[0]}}},
-                     call.recipe);
+      return PlanCopy(call.operands[0], call.operands[1], call.recipe);
     case kAxpy:
       if (!call.IsZero(call.scalars[0])) map("axpy", "y += weigh(alpha, x);");
       return;
@@ -86,10 +86,8 @@ void LowerLevel1(const Call& call) {
       return map("rot", kRotation);
     case kRotm:
       return map("rotm", kModifiedRotation);
-    case kHad:
-      return LowerHadamard(call);
     default:
-      return LowerReduction(call);
+      return LowerHadamard(call);
   }
 }
 

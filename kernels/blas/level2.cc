@@ -3,14 +3,14 @@
 #include "kernels/blas/call.h"
 #include "kernels/blas/gemv.h"
 #include "kernels/blas/map.h"
+#include "kernels/blas/trsv.h"
 #include "kernels/core/types.h"
 
 namespace kiln::blas {
-namespace {
 
 using enum Routine;
 
-void LowerProduct(const Call& call) {
+void LowerVectorProduct(const Call& call) {
   const Routine routine = call.blas.routine;
   Gemv gemv{call.Stored(0), call.operands[1], call.operands[2], call.scalars[0], call.scalars[1]};
   if (call.IsZero(gemv.alpha)) {
@@ -25,23 +25,30 @@ void LowerProduct(const Call& call) {
   PlanGemv(gemv, call.recipe);
 }
 
-void LowerTriangular(const Call& call) {
+absl::Status LowerVectorTriangle(const Call& call) {
   const StoredMatrix a = call.Stored(0).After(call.blas.trans_a);
   const Operand& x = call.operands[1];
   const bool unit = call.blas.diag == Diagonal::kUnit;
-  if (call.blas.routine >= kTrsv) {
-    PlanTrsv(a, unit, x, call.recipe);
-    return;
+  const Routine routine = call.blas.routine;
+  // Beyond one work-group's reach, TRSM's blocking takes fewer launches than TRSV's panels.
+  if (routine == kTrsv && a.lines > 256 && call.blas.incx == 1 &&
+      !SolvesByWarps(call.recipe.device())) {
+    return LowerLongTrsv(call);
   }
-  PlanGemv({.a = unit ? a.WithoutDiagonal() : a,
-            .x = x,
-            .y = x,
-            .beta = Factor::Constant(unit ? 1 : 0),
-            .in_place = true},
-           call.recipe);
+  if (routine == kTrsv || routine == kTbsv || routine == kTpsv) {
+    PlanTrsv({a, x, unit}, call.recipe);
+  } else {
+    PlanGemv({.a = unit ? a.WithoutDiagonal() : a,
+              .x = x,
+              .y = x,
+              .beta = Factor::Constant(unit ? 1 : 0),
+              .in_place = true},
+             call.recipe);
+  }
+  return absl::OkStatus();
 }
 
-void LowerUpdate(const Call& call) {
+void LowerOuterProduct(const Call& call) {
   if (call.IsZero(call.scalars[0])) return;
   const Routine routine = call.blas.routine;
   const int last = static_cast<int>(call.operands.size()) - 1;
@@ -75,14 +82,6 @@ void LowerUpdate(const Call& call) {
     if (conjugates) map.statement += "\na = made_real_if(on_diagonal && !equals(alpha, 0), a);";
   }
   PlanMap(std::move(map), call.recipe);
-}
-
-}  // namespace
-
-void LowerLevel2(const Call& call) {
-  if (call.blas.routine <= kHpmv) return LowerProduct(call);
-  if (call.blas.routine <= kTpsv) return LowerTriangular(call);
-  LowerUpdate(call);
 }
 
 }  // namespace kiln::blas

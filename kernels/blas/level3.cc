@@ -107,7 +107,9 @@ void Combine(const Call& call, const Update& update, const std::optional<Operand
   PlanMap(std::move(map), call.recipe);
 }
 
-absl::Status LowerRankUpdate(const Call& call) {
+}  // namespace
+
+absl::Status LowerProduct(const Call& call) {
   RecipeBuilder& recipe = call.recipe;
   const Update update = UpdateOf(call);
   KILN_ASSIGN_OR_RETURN(std::vector<PointwiseStep> epilogue,
@@ -161,7 +163,7 @@ absl::Status LowerSolve(const Call& call) {
 }
 
 // OMATCOPY and GEAM: the output is the sum of each other array times its scalar.
-void LowerSum(const Call& call) {
+void LowerMatrixSum(const Call& call) {
   const Blas& blas = call.blas;
   Operand result = call.operands.back();
   if (blas.routine == kOmatcopy) {
@@ -188,8 +190,6 @@ void LowerSum(const Call& call) {
   PlanMap(std::move(map), call.recipe);
 }
 
-}  // namespace
-
 absl::Status LowerLongTrsv(const Call& call) {
   Blas trsm = call.blas;
   trsm.routine = kTrsm;
@@ -198,14 +198,6 @@ absl::Status LowerLongTrsv(const Call& call) {
   return gemm::PlanSolve(
       {After(trsm.trans_a, WithStructure(call.operands[0], trsm)), x, Coefficient::Constant(1)},
       call.recipe);
-}
-
-absl::Status LowerLevel3(const Call& call) {
-  if (call.blas.routine < kTrsm) return LowerRankUpdate(call);
-  if (call.empty) return absl::OkStatus();
-  if (call.blas.routine == kTrsm) return LowerSolve(call);
-  LowerSum(call);
-  return absl::OkStatus();
 }
 
 }  // namespace kiln::blas

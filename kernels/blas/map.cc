@@ -12,7 +12,7 @@
 namespace kiln::blas {
 namespace {
 
-// Work-items that take neighbouring elements, and the side of a transposed tile.
+// Work-items that take neighbouring elements.
 constexpr int kLanes = 32;
 
 std::vector<Layout*> LayoutsOf(Map& map) {
@@ -54,6 +54,25 @@ std::optional<int> CrossAxis(const Layout& layout) {
   return best;
 }
 
+bool RunsInOrder(const Map& map) {
+  return !map.triangle && std::ranges::any_of(map.arrays, [](const Map::Array& array) {
+    const Axis& axis = array.operand.layout.axes.back();
+    return array.access != Access::kRead && axis.stride == 0 && axis.extent > 1;
+  });
+}
+
+// The elements of one work-item, as names in the kernel: `index` goes from `first` towards `end`.
+struct Run {
+  std::string index;
+  std::string first;
+  std::string step;
+  std::string end;
+  // The index is that of an outer axis, or the item.
+  bool moves_starts = false;
+
+  std::string At(std::string_view u) const { return fmt::format("{} + {} * {}", first, u, step); }
+};
+
 // In the kernel, axis 0 is the fastest: index i0 runs to n0, and x's stride is x_stride0.
 class MapWriter {
  public:
@@ -68,11 +87,7 @@ class MapWriter {
 
   // Each work-item takes `unroll` elements of one row.
   void WriteRows(int unroll) {
-    const bool in_order = std::ranges::any_of(map_.arrays, [](const Map::Array& array) {
-      const Axis& axis = array.operand.layout.axes.back();
-      return array.access != Access::kRead && axis.stride == 0 && axis.extent > 1;
-    });
-    if (in_order) unroll = 1;
+    const bool in_order = RunsInOrder(map_);
     const int64_t length = Extent(0);
     int64_t row_threads = in_order ? 1 : length;
     if (unroll > 1) row_threads = CeilDiv(length, kLanes * unroll) * kLanes;
@@ -84,26 +99,45 @@ class MapWriter {
     out_.Line("if (item >= {}) return;", kernel_.Batch());
     WriteStarts(1);
     if (unroll > 1) {
-      out_.Line("const long first = thread / {0} * {1} + thread % {0};", kLanes, kLanes * unroll);
-      WriteUnrolled(unroll, fmt::format("first + {} < n0", kLanes * (unroll - 1)),
-                    fmt::format("const long i0 = first + u * {};", kLanes), 1);
-      out_.Open("for (long i0 = first; i0 < n0; i0 += {})", kLanes);
+      out_.Line("const long first_place = thread / {0} * {1} + thread % {0};", kLanes,
+                kLanes * unroll);
+      out_.Text("if (first_place >= n0) return;");
+      WriteRun({"i0", "first_place", std::to_string(kLanes), "n0"}, unroll, 1);
     } else {
       out_.Open("for (long i0 = thread; i0 < n0; i0 += row_threads)");
+      WriteElement([&](size_t array) { return Load(array, 1); }, 1);
+      out_.Close();
     }
-    WriteElement([&](size_t array) { return Load(array, 1); }, 1);
-    out_.Close();
     kernel_.Launch({group_size_, shape_.Count() / length * row_threads, group_size_});
+  }
+
+  // Each work-item takes one place in `unroll` rows, or else in as many items.
+  void WriteShortRows(int unroll, bool across_items) {
+    Declare(/*fixed_strides=*/true);
+    out_.Line("ulong rest = (ulong)get_group_id(0) * {} + get_local_id(0);", group_size_);
+    TakeIndex("i0", "n0");
+    if (across_items) {
+      WriteOuterIndices(1);
+      WriteAcrossItems(unroll, 1, shape_.Count());
+      return;
+    }
+    const int64_t step = CeilDiv(Extent(1), unroll);
+    TakeIndex("first_row", kernel_.Long("row_step", step));
+    WriteOuterIndices(2);
+    out_.Line("if (item >= {}) return;", kernel_.Batch());
+    WritePartialRun({"i1", "first_row", "row_step", "n1", true}, unroll, 1);
+    kernel_.Launch({group_size_, shape_.Count() / Extent(1) * step, group_size_});
   }
 
   // Each work-item takes one position in a block of `unroll` lines, which share what they read of a
   // vector. A long block and a short one make one row of the grid, so that few work-items idle.
-  void WriteTriangle(int unroll) {
+  // With `items` above 1, a block is one line, in that many items.
+  void WriteTriangle(int unroll, int items) {
     const int64_t n = Extent(0);
     const int64_t blocks = CeilDiv(n, unroll);
     const int lanes = unroll > 1 ? kLanes : 1;
     const int64_t row_threads = RoundUp(n + 2 * unroll + 3 * (lanes - 1), lanes);
-    Declare(/*fixed_strides=*/unroll > 1);
+    Declare(/*fixed_strides=*/unroll > 1 || items > 1);
     kernel_.Int("leading", map_.triangle->before > 0 ? 1 : 0);
     kernel_.Int("curve", map_.triangle->curve);
     kernel_.Long("blocks", blocks);
@@ -115,41 +149,44 @@ class MapWriter {
     WriteOuterIndices(2);
     out_.Line("if (item >= {}) return;", kernel_.Batch());
     out_.Text(cl_text::triangle_place);
-    WriteStarts(2);
-    if (unroll > 1) {
-      WriteUnrolled(unroll, "begin == first && end == first + LINES", "const long i1 = first + u;",
-                    2);
+    if (items > 1) {
+      out_.Text("const long i1 = begin;");
+      WriteAcrossItems(items, 2, CeilDiv(blocks, 2) * row_threads);
+      return;
     }
-    out_.Open("for (long i1 = begin; i1 < end; ++i1)");
-    WriteElement([&](size_t array) { return Load(array, 2); }, 2);
-    out_.Close();
+    WriteStarts(2);
+    WriteRun({"i1", "begin", "1", "end"}, unroll, 2);
     kernel_.Launch({group_size_, CeilDiv(blocks, 2) * row_threads, group_size_});
   }
 
-  // Each work-group takes a tile, and reads array `turned` across it through local memory.
-  void WriteTiles(size_t turned) {
+  // Each work-group takes a square tile, and reads array `turned` across it through local memory.
+  void WriteTiles(size_t turned, int side) {
     const int lines = group_size_ / kLanes;
-    const int64_t tiles0 = CeilDiv(Extent(0), kLanes);
-    const int64_t tiles1 = CeilDiv(Extent(1), kLanes);
+    const int64_t tiles0 = CeilDiv(Extent(0), side);
+    const int64_t tiles1 = CeilDiv(Extent(1), side);
+    const auto open_tile = [&] {
+      OpenUnrolled(side * side / kLanes, lines);
+      out_.Line("const int across = lane + u / {0} * {1}, down = line + u % {0};", side, kLanes);
+    };
     Declare(/*fixed_strides=*/false);
-    out_.Line("local {} tile[{}][{}];", ValueName(turned), kLanes, kLanes + 1);
+    out_.Line("local {} tile[{}][{}];", ValueName(turned), side, side + 1);
     out_.Line("const int lane = get_local_id(0) % {0}, line = get_local_id(0) / {0};", kLanes);
     out_.Text("ulong rest = get_group_id(0);");
     TakeIndex("tile0", kernel_.Long("tiles0", tiles0));
     TakeIndex("tile1", kernel_.Long("tiles1", tiles1));
     WriteOuterIndices(2);
     WriteStarts(2);
-    OpenUnrolled(kLanes, lines);
-    out_.Line("const long i0 = min(tile0 * {0} + line + u, n0 - 1);", kLanes);
-    out_.Line("const long i1 = min(tile1 * {0} + lane, n1 - 1);", kLanes);
-    out_.Line("tile[line + u][lane] = {};", Load(turned, 2));
+    open_tile();
+    out_.Line("const long i0 = min(tile0 * {} + down, n0 - 1);", side);
+    out_.Line("const long i1 = min(tile1 * {} + across, n1 - 1);", side);
+    out_.Line("tile[down][across] = {};", Load(turned, 2));
     out_.Close();
     out_.Text("barrier(CLK_LOCAL_MEM_FENCE);");
-    OpenUnrolled(kLanes, lines);
-    out_.Line("const long i0 = tile0 * {0} + lane, i1 = tile1 * {0} + line + u;", kLanes);
+    open_tile();
+    out_.Line("const long i0 = tile0 * {0} + across, i1 = tile1 * {0} + down;", side);
     out_.Text("if (i0 >= n0 || i1 >= n1) continue;");
     WriteElement(
-        [&](size_t array) { return array == turned ? "tile[lane][line + u]" : Load(array, 2); }, 2);
+        [&](size_t array) { return array == turned ? "tile[across][down]" : Load(array, 2); }, 2);
     out_.Close();
     kernel_.Launch({group_size_, shape_.Count() / Extent(0) / Extent(1) * tiles0 * tiles1});
   }
@@ -229,33 +266,68 @@ class MapWriter {
     out_.Open("for (int u = 0; u < {}; u += {})", end, step);
   }
 
-  // All loads come before the first store, so that they are in flight together. `index` declares
-  // the index that depends on u.
-  void WriteUnrolled(int unroll, std::string_view condition, std::string_view index,
-                     int inner_axes) {
+  // All loads come before the first store, so that they are in flight together. The functions write
+  // what each loop needs that depends on u.
+  void WriteLoadsThenElements(int unroll, int inner_axes, const std::function<void()>& before_load,
+                              const std::function<void()>& before_element) {
     const auto for_each_input = [&](const auto& write) {
       for (size_t array = 0; array < accesses_.size(); ++array) {
         if (map_.arrays[array].access != Access::kWrite) write(array, map_.arrays[array].name);
       }
     };
-    const auto open_loop = [&] {
-      OpenUnrolled(unroll, 1);
-      out_.Text(index);
-    };
-    out_.Open("if ({})", condition);
     for_each_input([&](size_t array, const std::string& name) {
       out_.Line("{} {}_values[{}];", ValueName(array), name, unroll);
     });
-    open_loop();
+    OpenUnrolled(unroll, 1);
+    before_load();
     for_each_input([&](size_t array, const std::string& name) {
       out_.Line("{}_values[u] = {};", name, Load(array, inner_axes));
     });
     out_.Close();
-    open_loop();
+    OpenUnrolled(unroll, 1);
+    before_element();
     WriteElement([&](size_t array) { return map_.arrays[array].name + "_values[u]"; }, inner_axes);
     out_.Close();
-    out_.Text("return;");
+  }
+
+  // Nearly all runs are whole, and then need no tests.
+  void WriteRun(const Run& run, int unroll, int inner_axes) {
+    const auto declare = [&] { out_.Line("const long {} = {};", run.index, run.At("u")); };
+    out_.Open("if ({} < {})", run.At(std::to_string(unroll - 1)), run.end);
+    WriteLoadsThenElements(unroll, inner_axes, declare, declare);
+    if (unroll > 1) {
+      out_.Else();
+      WritePartialRun(run, unroll, inner_axes);
+    }
     out_.Close();
+  }
+
+  // Past its end the run loads its first element again, so that no load waits for a test.
+  void WritePartialRun(const Run& run, int unroll, int inner_axes) {
+    WriteLoadsThenElements(
+        unroll, inner_axes,
+        [&] {
+          out_.Line("const long {0} = {1} < {2} ? {1} : {3};", run.index, run.At("u"), run.end,
+                    run.first);
+          if (run.moves_starts) WriteStarts(inner_axes);
+        },
+        [&] {
+          out_.Line("const long {0} = {1};\nif ({0} >= {2}) continue;", run.index, run.At("u"),
+                    run.end);
+          if (run.moves_starts) WriteStarts(inner_axes);
+        });
+  }
+
+  // Ends and launches a kernel that has `threads` work-items for each `unroll` items.
+  void WriteAcrossItems(int unroll, int inner_axes, int64_t threads) {
+    out_.Line("const long first_item = item, item_step = ({} + {}) / {};", kernel_.Batch(),
+              unroll - 1, unroll);
+    out_.Text("if (first_item >= item_step) return;");
+    WritePartialRun({"item", "first_item", "item_step", "batch", true}, unroll, inner_axes);
+    kernel_.Launch({.group_size = group_size_,
+                    .work_per_item = threads,
+                    .work_per_unit = int64_t{group_size_} * unroll,
+                    .extra_groups = CeilDiv(threads, group_size_)});
   }
 
   void WriteElement(const std::function<std::string(size_t)>& value_of, int inner_axes) {
@@ -290,12 +362,35 @@ class MapWriter {
   int group_size_;
 };
 
-// Elements for each work-item: enough bytes in flight to cover the memory's latency.
-int UnrollFor(const Map& map, RecipeBuilder& recipe) {
+// How a work-item gets enough bytes in flight to cover the memory's latency.
+enum class Unrolling : uint8_t { kNone, kAlongRows, kAcrossRows, kAcrossItems };
+
+Unrolling UnrollingOf(const Map& map, const RecipeBuilder& recipe) {
   constexpr int64_t kShortRowBytes = 2048;
+  // Below this a launch takes longer than the work, and one kernel may as well serve all.
+  constexpr int64_t kLargeBytes = 1 << 20;
+  constexpr int64_t kFewest = 32;
+  const Operand& output = map.arrays.front().operand;
+  const Layout& layout = output.layout;
+  const int64_t batch = recipe.job().batch;
+  const int64_t row_bytes = layout.axes.back().extent * SizeOf(output.type);
+  const bool large = layout.Count() * SizeOf(output.type) >= kLargeBytes / batch;
+  if (RunsInOrder(map)) return Unrolling::kNone;
+  const bool many_rows = layout.rank() > 1 && layout.extent(layout.rank() - 2) >= kFewest;
+  const bool is_short = row_bytes < kShortRowBytes;
+  if (large && is_short && many_rows && !map.triangle) return Unrolling::kAcrossRows;
+  if (large && batch >= kFewest && row_bytes < (map.triangle ? 1 : 4) * kShortRowBytes) {
+    return Unrolling::kAcrossItems;
+  }
+  return is_short ? Unrolling::kNone : Unrolling::kAlongRows;
+}
+
+// Elements for each work-item.
+int UnrollFor(const Map& map, Unrolling unrolling, RecipeBuilder& recipe) {
   const Operand& output = map.arrays.front().operand;
   const int64_t size = SizeOf(output.type);
-  if (output.layout.axes.back().extent * size < kShortRowBytes) return 1;
+  if (unrolling == Unrolling::kNone) return 1;
+  if (unrolling != Unrolling::kAlongRows) return PowerOfTwoWithin(32 / size, 2, 8);
   // More lines of a triangle share the work of finding them.
   const std::array bytes =
       map.triangle && size > 2 ? std::array{64, 32, 16} : std::array{32, 64, 16};
@@ -313,17 +408,35 @@ void PlanMap(Map map, RecipeBuilder& recipe) {
   const Operand& output = map.arrays.front().operand;
   if (output.layout.Count() == 0) return;
   recipe.AddFlops(2.0 * static_cast<double>(output.layout.Count()));
-  if (map.triangle) return MapWriter(map, recipe).WriteTriangle(UnrollFor(map, recipe));
+  if (map.triangle) {
+    const Unrolling unrolling = UnrollingOf(map, recipe);
+    const int unroll = UnrollFor(map, unrolling, recipe);
+    const bool across = unrolling == Unrolling::kAcrossItems;
+    MapWriter(map, recipe).WriteTriangle(across ? 1 : unroll, across ? unroll : 1);
+    return;
+  }
   const std::vector<Layout*> layouts = LayoutsOf(map);
   Simplify(layouts);
   for (size_t array = 1; array < map.arrays.size(); ++array) {
     const std::optional<int> axis = CrossAxis(*layouts[array]);
     if (!axis || GroupSize(recipe.device()) < kLanes) continue;
     for (Layout* layout : layouts) *layout = layout->Swapped(*axis, layout->rank() - 2);
-    MapWriter(map, recipe).WriteTiles(array);
+    const Layout& shape = output.layout;
+    // Small tiles of 16-bit elements keep too few bytes in flight.
+    const bool wide = SizeOf(output.type) == 2 && SizeOf(map.arrays[array].operand.type) == 2 &&
+                      recipe.device().local_bytes >= 32 << 10 &&
+                      std::min(shape.extent(shape.rank() - 2), shape.axes.back().extent) > kLanes;
+    MapWriter(map, recipe).WriteTiles(array, wide ? 2 * kLanes : kLanes);
     return;
   }
-  MapWriter(map, recipe).WriteRows(UnrollFor(map, recipe));
+  const Unrolling unrolling = UnrollingOf(map, recipe);
+  const int unroll = UnrollFor(map, unrolling, recipe);
+  if (unrolling <= Unrolling::kAlongRows) return MapWriter(map, recipe).WriteRows(unroll);
+  MapWriter(map, recipe).WriteShortRows(unroll, unrolling == Unrolling::kAcrossItems);
+}
+
+void PlanCopy(const Operand& x, const Operand& y, RecipeBuilder& recipe) {
+  PlanMap({"copy", {{"y", y, Access::kWrite}, {"x", x}}}, recipe);
 }
 
 void PlanScale(const Operand& y, const Factor& beta, RecipeBuilder& recipe) {

@@ -34,6 +34,8 @@ struct Map {
 
 void PlanMap(Map map, RecipeBuilder& recipe);
 
+void PlanCopy(const Operand& x, const Operand& y, RecipeBuilder& recipe);
+
 // y = beta * y, which with a zero beta does not read y.
 void PlanScale(const Operand& y, const Factor& beta, RecipeBuilder& recipe);
 

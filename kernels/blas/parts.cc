@@ -1,12 +1,11 @@
 #include "kernels/blas/parts.h"
 
-#include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "kernels/blas/value.cl.h"
 #include "kernels/core/types.h"
 #include "kernels/emit/arithmetic.h"
+#include "kernels/emit/ptx.h"
 #include "kernels/signature/signature.h"
 
 namespace kiln::blas {
@@ -84,6 +83,21 @@ void BlasKernel::Matrix(const std::string& name, const StoredMatrix& matrix, boo
   }
 }
 
+void BlasKernel::Fetching(const std::string& name) {
+  if (SizeOf(type_) == 2 && recipe().device().Has(Capability::kPtx)) {
+    Include(emit::PtxFunctions(Capability::kPtx));
+    Include("typedef uint Fetched;");
+    Define(name + "_fetch(index, is_valid)",
+           fmt::format("load_narrow({} + (index), is_valid)", name));
+    Define("value_of(fetched)", emit::Widen("fetched", type_));
+  } else {
+    Include("typedef T Fetched;");
+    Define(name + "_fetch(index, is_valid)",
+           fmt::format("((is_valid) ? {}_load(index) : (T)0)", name));
+    Define("value_of(fetched)", "(fetched)");
+  }
+}
+
 void BlasKernel::Weight(const std::string& name, const Factor& factor) {
   if (factor.array) {
     Array(name + "s", *factor.array, Access::kRead);
@@ -91,15 +105,6 @@ void BlasKernel::Weight(const std::string& name, const Factor& factor) {
   } else {
     Define(name + "_of(item)", Scalar(name + "_value", factor.value, type_));
   }
-}
-
-int GroupSize(const DeviceSpec& device) { return PowerOfTwoWithin(device.max_work_group, 1, 256); }
-
-int Log2(int64_t power_of_two) { return std::countr_zero(static_cast<uint64_t>(power_of_two)); }
-
-int PowerOfTwoWithin(int64_t value, int low, int high) {
-  return static_cast<int>(std::bit_floor(
-      static_cast<uint64_t>(std::min<int64_t>(std::max<int64_t>(value, low), high))));
 }
 
 }  // namespace kiln::blas

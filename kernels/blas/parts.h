@@ -6,8 +6,13 @@
 #include <string>
 
 #include "kernels/emit/operand_access.h"
+#include "kernels/emit/sizes.h"
 
 namespace kiln::blas {
+
+using emit::GroupSize;
+using emit::Log2;
+using emit::PowerOfTwoWithin;
 
 // Alpha, beta or another scalar: one for the job, or an array with one for each item.
 struct Factor {
@@ -57,17 +62,14 @@ class BlasKernel : public emit::KernelBuilder {
   // As Array, but each index names two neighbouring real elements of `item`, as the parts of a
   // complex T. An array that is only read has a 16-bit type, and is aligned to its pairs.
   void Pairs(const std::string& name, const Operand& operand, Access access);
+  // Parts the load of a read-only array in two, so that many can be in flight before the first is
+  // awaited: x_fetch(index, is_valid) gives a Fetched, and value_of(fetched) its T, or else zero.
+  void Fetching(const std::string& name);
   // alpha_of(item).
   void Weight(const std::string& name, const Factor& factor);
 
  private:
   Type type_;
 };
-
-// 256 work-items, or the largest power of two that the device allows.
-int GroupSize(const DeviceSpec& device);
-int Log2(int64_t power_of_two);
-// The largest power of two up to `value`, kept within the bounds.
-int PowerOfTwoWithin(int64_t value, int low, int high);
 
 }  // namespace kiln::blas

@@ -1,17 +1,25 @@
 #include "kernels/blas/plan.h"
 
 #include "kernels/blas/call.h"
+#include "kernels/signature/routines.h"
 
 namespace kiln::blas {
 
 absl::Status PlanBlas(const Blas& blas, RecipeBuilder& recipe) {
+  using enum RoutineKind;
   KILN_RETURN_IF_ERROR(CheckFields(blas));
-  if (blas.routine >= Routine::kIm2col) return PlanPatches(blas, recipe);
+  const RoutineKind kind = KindOf(blas.routine);
+  if (kind == kPatches) return PlanPatches(blas, recipe);
   KILN_ASSIGN_OR_RETURN(const Call call, Declare(blas, recipe));
-  const int level = LevelOf(blas.routine);
-  if (level == 3) return LowerLevel3(call);
-  if (IsLongTrsv(blas)) return LowerLongTrsv(call);
-  if (!call.empty) (level == 1 ? LowerLevel1 : LowerLevel2)(call);
+  if (kind == kProduct) return LowerProduct(call);
+  if (call.empty) return absl::OkStatus();
+  if (kind == kSolve) return LowerSolve(call);
+  if (kind == kVectorTriangle) return LowerVectorTriangle(call);
+  if (kind == kMap) LowerMap(call);
+  if (kind == kReduction || kind == kSearch) LowerReduction(call);
+  if (kind == kVectorProduct) LowerVectorProduct(call);
+  if (kind == kOuterProduct) LowerOuterProduct(call);
+  if (kind == kMatrixSum) LowerMatrixSum(call);
   return absl::OkStatus();
 }
 

@@ -60,16 +60,17 @@ void DeclareElements(BlasKernel& kernel, const Reduce& reduce, bool long_vectors
   };
   const std::string x = declare("x", reduce.x);
   const std::string y = reduce.y ? declare("y", *reduce.y) : "0";
-  kernel.Include(fmt::format("T value_of(T x, T y) {{ return {}; }}", reduce.term));
+  kernel.Include(fmt::format("T term_at(T x, T y) {{ return {}; }}", reduce.term));
   kernel.Define("Loaded", "T");
-  kernel.Define("LOAD(i)", fmt::format("value_of({}, {})", x, y));
+  kernel.Define("LOAD(i)", fmt::format("term_at({}, {})", x, y));
   kernel.Define("TERM", "term_of");
 }
 
 void LaunchPass(const Reduce& reduce, const Pass& pass, RecipeBuilder& recipe) {
   const Type type = ArithmeticType(reduce);
   const int group = GroupSize(recipe.device());
-  const int lanes = PowerOfTwoWithin(pass.n / 4, 1, group);
+  const int lanes = PowerOfTwoWithin(
+      std::max(pass.n / (2 * pass.unroll), std::min<int64_t>(pass.n / 4, 8)), 1, group);
   BlasKernel kernel(recipe, pass.from ? "reduce_finish" : "reduce", type);
   kernel.Define("GROUP", group);
   kernel.Define("UNROLL", pass.unroll);
@@ -110,7 +111,9 @@ void PlanReduce(const Reduce& reduce, RecipeBuilder& recipe) {
   // A second launch costs about as much as this many steps of one work-group.
   constexpr int64_t kSteps = 64;
   if (n <= group * kSteps) {
-    LaunchPass(reduce, {.n = n}, recipe);
+    const int unroll =
+        device.family == Family::kCpu ? 2 : PowerOfTwoWithin(32 / SizeOf(reduce.x.type), 4, 8);
+    LaunchPass(reduce, {.n = n, .unroll = unroll}, recipe);
     return;
   }
   constexpr std::array<std::array<int, 2>, 4> kTactics = {{{32, 24}, {64, 24}, {32, 8}, {64, 8}}};

@@ -10,14 +10,15 @@ State state = EMPTY;
 if (item < batch) {
   const long stride = (long)splits * lanes * UNROLL;
   long first = (long)split * lanes * UNROLL + lane;
+  Loaded loaded[UNROLL];
   for (; first + (UNROLL - 1) * lanes < n; first += stride) {
-    Loaded loaded[UNROLL];
-#pragma unroll
-    for (int u = 0; u < UNROLL; ++u) loaded[u] = LOAD(first + u * lanes);
-#pragma unroll
-    for (int u = 0; u < UNROLL; ++u) state = join(state, TERM(loaded[u], first + u * lanes));
+    UNROLLED(u, UNROLL) loaded[u] = LOAD(first + u * lanes);
+    UNROLLED(u, UNROLL) state = join(state, TERM(loaded[u], first + u * lanes));
   }
-  for (; first < n; first += lanes) state = join(state, TERM(LOAD(first), first));
+  if (first < n) {
+    UNROLLED(u, UNROLL) loaded[u] = LOAD(min(first + u * lanes, n - 1));
+    UNROLLED(u, UNROLL) if (first + u * lanes < n) state = join(state, TERM(loaded[u], first + u * lanes));
+  }
 }
 states[id] = state;
 barrier(CLK_LOCAL_MEM_FENCE);

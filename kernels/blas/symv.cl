@@ -5,7 +5,7 @@
 #define POSITIONS (TILE / LANES)
 #define LINES (LANES / WARPS)
 local T shared[WARPS * TILE > LANES * (LANES + 1) ? WARPS * TILE : LANES * (LANES + 1)];
-local T line_sums[TILE];
+local T line_factors[TILE], line_sums[TILE];
 const int id = get_local_id(0), lane = id % LANES, warp = id / LANES;
 
 // Two rows of the triangle of tiles, a long and a short one, make one row of the grid.
@@ -21,44 +21,44 @@ const long first_line = (long)(leading ? high : low) * TILE;
 const bool whole = low != high && (high + 1L) * TILE <= n;
 const long a_first = a_start(item) + first_position + lane, x_first = x_start(item);
 
+Fetched elements[LINES][POSITIONS];
+#define FETCH_LINES(section, is_stored)                                                               \
+  UNROLLED(l, LINES) UNROLLED(p, POSITIONS) {                                                         \
+    const long line = first_line + (section) + warp * LINES + l, position = first_position + lane + p * LANES; \
+    elements[l][p] = a_fetch(a_first + a_line(line) + p * LANES, is_stored);                          \
+  }
+#define FETCH_SECTION(section)                                                                    \
+  if (whole) {                                                                                    \
+    FETCH_LINES(section, true)                                                                    \
+  } else {                                                                                        \
+    FETCH_LINES(section, leading ? position < line && line < n : line < position && position < n) \
+  }
+FETCH_SECTION(0)
+
 T factors[POSITIONS], sums[POSITIONS];
-#pragma unroll
-for (int p = 0; p < POSITIONS; ++p) {
+UNROLLED(p, POSITIONS) {
   const long position = first_position + lane + p * LANES;
   factors[p] = position < n ? x_load(x_first + position * x_step) : (T)0;
   sums[p] = 0;
 }
+if (id < TILE) line_factors[id] = first_line + id < n ? x_load(x_first + (first_line + id) * x_step) : (T)0;
+barrier(CLK_LOCAL_MEM_FENCE);
 
-for (int section = 0; section < TILE; section += LANES) {
-  const long line0 = first_line + section + warp * LINES;
-  T elements[LINES][POSITIONS];
-  if (whole) {
-#pragma unroll
-    for (int l = 0; l < LINES; ++l) {
-#pragma unroll
-      for (int p = 0; p < POSITIONS; ++p) elements[l][p] = a_load(a_first + a_line(line0 + l) + p * LANES);
-    }
-  } else {
-#pragma unroll
-    for (int l = 0; l < LINES; ++l) {
-#pragma unroll
-      for (int p = 0; p < POSITIONS; ++p) {
-        const long line = line0 + l, position = first_position + lane + p * LANES;
-        const bool stored = leading ? position < line && line < n : line < position && position < n;
-        elements[l][p] = stored ? a_load(a_first + a_line(line) + p * LANES) : (T)0;
-      }
-    }
-  }
-#pragma unroll
-  for (int l = 0; l < LINES; ++l) {
-    const T factor = line0 + l < n ? x_load(x_first + (line0 + l) * x_step) : (T)0;
+const int lines = min(n - first_line, (long)TILE);
+for (int section = 0; section < lines; section += LANES) {
+  UNROLLED(l, LINES) {
+    const T factor = line_factors[section + warp * LINES + l];
     T sum = 0;
-#pragma unroll
-    for (int p = 0; p < POSITIONS; ++p) {
-      sums[p] = multiply_add(conjugate_if(CONJUGATED_FORMS & 1, elements[l][p]), factor, sums[p]);
-      sum = multiply_add(conjugate_if(CONJUGATED_FORMS & 2, elements[l][p]), factors[p], sum);
+    UNROLLED(p, POSITIONS) {
+      const T element = value_of(elements[l][p]);
+      sums[p] = multiply_add(conjugate_if(CONJUGATED_FORMS & 1, element), factor, sums[p]);
+      sum = multiply_add(conjugate_if(CONJUGATED_FORMS & 2, element), factors[p], sum);
     }
     shared[(warp * LINES + l) * (LANES + 1) + lane] = sum;
+  }
+  // These loads are in flight while the lines' sums are gathered.
+  if (section + LANES < lines) {
+    FETCH_SECTION(section + LANES)
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (id < LANES) {
@@ -69,8 +69,7 @@ for (int section = 0; section < TILE; section += LANES) {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-#pragma unroll
-for (int p = 0; p < POSITIONS; ++p) shared[warp * TILE + p * LANES + lane] = sums[p];
+UNROLLED(p, POSITIONS) shared[warp * TILE + p * LANES + lane] = sums[p];
 barrier(CLK_LOCAL_MEM_FENCE);
 if (id >= TILE) return;
 const long position = first_position + id, line = first_line + id;
@@ -82,6 +81,6 @@ if (low != high && line < n) {
 if (position >= n) return;
 if (low == high) {
   const T diagonal = made_real_if(CONJUGATED_FORMS != 0, a_load(a_start(item) + a_line(line) + line));
-  sum += multiply_add(diagonal, x_load(x_first + line * x_step), line_sums[id]);
+  sum += multiply_add(diagonal, line_factors[id], line_sums[id]);
 }
 partial_store(partial_start(item) + first_line / TILE * n + position, sum);

@@ -9,3 +9,4 @@ const long i0 = FIRST_POSITION(block) + thread - (second ? threads : 0);
 if (i0 >= n0 || (second && block == row)) return;
 const long begin = leading ? max(first, i0) : first;
 const long end = min(first + LINES, leading ? n0 : i0 + 1);
+if (begin >= end) return;

@@ -1,4 +1,6 @@
 
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+
 // Arithmetic on T, which is real or complex. R is its real type.
 #if COMPLEX
 R real_part(T a) { return a.x; }
@@ -22,6 +24,7 @@ T conjugate_if(bool wanted, T a) { return a; }
 T divide(T a, T b) { return a / b; }
 #endif
 bool equals(T a, R b) { return real_part(a) == b && imaginary_part(a) == 0; }
+R size_of(T a) { return fabs(real_part(a)) + fabs(imaginary_part(a)); }
 T conjugate(T a) { return conjugate_if(true, a); }
 T made_real_if(bool wanted, T a) { return wanted ? from_real(real_part(a)) : a; }
 // A real factor keeps an infinite part of x from making the other part NaN.

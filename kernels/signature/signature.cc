@@ -1,6 +1,9 @@
 #include "kernels/signature/signature.h"
 
+#include <array>
 #include <utility>
+
+#include "kernels/signature/routines.h"
 
 namespace kiln {
 namespace {
@@ -114,11 +117,11 @@ BlasSignature OfMatrices(const Blas& blas) {
 BlasSignature OfLevel2(const Blas& blas, BlasArray x, BlasArray y) {
   const BlasArray a = MatrixOf(blas);
   const Routine routine = blas.routine;
-  if (routine <= kHpmv) {
-    if (routine <= kGbmv) (Transposes(blas.trans_a) ? x : y).rows = blas.m;
+  if (KindOf(routine) == RoutineKind::kVectorProduct) {
+    if (routine == kGemv || routine == kGbmv) (Transposes(blas.trans_a) ? x : y).rows = blas.m;
     return {{TimesAlpha(a), TimesAlpha(x), TimesBeta(y)}, {kAlpha, kBeta}};
   }
-  if (routine <= kTpsv) return {{a, Updated(x)}, {}};
+  if (KindOf(routine) == RoutineKind::kVectorTriangle) return {{a, Updated(x)}, {}};
   if (routine == kSyr || routine == kSpr) return {{TimesAlpha(x), Updated(a)}, {kAlpha}};
   if (routine == kHer || routine == kHpr) return {{TimesAlpha(x), Updated(a)}, {kRealAlpha}};
   x.rows = a.rows;
@@ -162,12 +165,12 @@ BlasSignature OfLevel1(const Blas& blas, BlasArray x, const BlasArray& y) {
 }  // namespace
 
 int LevelOf(Routine routine) {
-  if (routine <= kTrsm || (routine >= kOmatcopy && routine != kHad)) return 3;
-  return routine <= kHpr2 ? 2 : 1;
+  const RoutineKind kind = KindOf(routine);
+  return kind < RoutineKind::kVectorProduct ? 1 : kind < RoutineKind::kProduct ? 2 : 3;
 }
 
 BlasSignature SignatureOf(const Blas& blas) {
-  if (blas.routine >= kIm2col) return {};
+  if (blas.routine > kLastRoutine || KindOf(blas.routine) == RoutineKind::kPatches) return {};
   const int level = LevelOf(blas.routine);
   if (level == 3) return OfMatrices(blas);
   const BlasArray x{.name = "x", .rows = blas.n, .step_name = "incx", .step = blas.incx};

@@ -1,6 +1,7 @@
 // Every routine against OpenBLAS. KILN_TEST_SCALE above 1 also tries every type on each.
 #include <gmock/gmock.h>
 
+#include "kernels/signature/routines.h"
 #include "tests/blas/trial.h"
 #include "tests/support/daemon.h"
 #include "tests/support/data.h"
@@ -50,7 +51,16 @@ TEST_P(EachRoutine, AgreesOnSmallProblems) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Blas, EachRoutine, testing::Range(0, static_cast<int>(kIm2col)));
+// Those on patches have tests of their own.
+std::vector<int> RoutinesOnArrays() {
+  std::vector<int> routines;
+  for (const RoutineInfo& info : kRoutines) {
+    if (info.kind != RoutineKind::kPatches) routines.push_back(static_cast<int>(info.routine));
+  }
+  return routines;
+}
+
+INSTANTIATE_TEST_SUITE_P(Blas, EachRoutine, testing::ValuesIn(RoutinesOnArrays()));
 
 // Sizes at which sums are split, loops unrolled and solves cut into panels.
 const std::vector<Blas>& LargeProblems() {
@@ -65,7 +75,12 @@ const std::vector<Blas>& LargeProblems() {
       {.routine = kHemv, .n = 1100},
       {.routine = kHpmv, .n = 700},
       {.routine = kHbmv, .n = 2000, .k = 150},
+      {.routine = kGemv, .m = 90, .n = 101},
+      {.routine = kTrmv, .n = 130},
       {.routine = kTrmv, .n = 1500},
+      {.routine = kTrsv, .n = 300},
+      {.routine = kTbsv, .n = 33000, .k = 40},
+      {.routine = kTbsv, .n = 2000, .k = 520},
       {.routine = kTpmv, .n = 700},
       {.routine = kTrsv, .n = 900},
       {.routine = kTpsv, .n = 600},
@@ -99,6 +114,24 @@ TEST_P(EachLargeProblem, Agrees) {
 
 INSTANTIATE_TEST_SUITE_P(Blas, EachLargeProblem, testing::Range<size_t>(0, LargeProblems().size()));
 
+// Work-items then take several rows or items each, and work-groups several small matrices.
+TEST(Blas, ManyShortRowsAgree) {
+  Draws draws(Seed());
+  for (auto [blas, batch] :
+       std::vector<std::pair<Blas, int64_t>>{{{.routine = kGerc, .m = 37, .n = 15001}, 1},
+                                             {{.routine = kAxpy, .n = 501}, 2051},
+                                             {{.routine = kHpr2, .n = 45}, 515},
+                                             {{.routine = kHer, .n = 70}, 131},
+                                             {{.routine = kGemv, .m = 13, .n = 21}, 333},
+                                             {{.routine = kTpmv, .n = 19}, 333},
+                                             {{.routine = kTbsv, .n = 100, .k = 3}, 2100}}) {
+    for (const Type type : TypesFor(blas.routine, /*always_complex=*/false)) {
+      blas.type = type;
+      EXPECT_TRUE(AgreesWithReference(SharedClient(), blas, draws, /*plain=*/true, batch));
+    }
+  }
+}
+
 // The tiled kernel starts at a size that grows with the device.
 TEST(Blas, SymmetricProductsAgreeOnceTiled) {
   const double units = SharedClient().Devices().front().compute_units;
@@ -122,12 +155,16 @@ void TryEachKernel(const Client& client) {
       EXPECT_TRUE(AgreesWithReference(client, DrawSmall(routine, Type::kC128, draws), draws));
     }
   }
-  for (const Blas& blas : std::vector<Blas>{{.routine = kSymv, .n = 270},
-                                            {.routine = kTpsv, .n = 270},
-                                            {.routine = kSbmv, .n = 1600, .k = 6},
-                                            {.routine = kSpr2, .n = 515},
-                                            {.routine = kAxpy, .n = 700},
-                                            {.routine = kAsum, .n = 17000}}) {
+  for (const Blas& blas : std::vector<Blas>{
+           {.routine = kSymv, .n = 270},
+           {.routine = kTpsv, .n = 270},
+           {.routine = kSbmv, .n = 1600, .k = 6},
+           {.routine = kGbmv, .type = Type::kF16, .m = 1300, .n = 1100, .kl = 2, .ku = 4},
+           {.routine = kSpr2, .n = 515},
+           {.routine = kGeam, .type = Type::kBF16, .m = 70, .n = 45},
+           {.routine = kOmatcopy, .type = Type::kF16, .m = 45, .n = 70},
+           {.routine = kAxpy, .n = 700},
+           {.routine = kAsum, .n = 17000}}) {
     EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));
   }
 }
@@ -136,9 +173,9 @@ void TryEachKernel(const Client& client) {
 TEST(Oclgrind, FindsNoFaultInHalvesReadInPairs) {
   UnderOclgrind([](const Client& client) {
     Draws draws(Seed());
-    for (int trial = 0; trial < 16; ++trial) {
+    for (int trial = 0; trial < 12; ++trial) {
       const Blas blas{
-          .routine = kGemv, .type = trial % 2 == 0 ? Type::kF16 : Type::kBF16, .m = 70, .n = 66};
+          .routine = kGemv, .type = trial % 2 == 0 ? Type::kF16 : Type::kBF16, .m = 170, .n = 166};
       EXPECT_THAT(client.Describe(blas, {}, {.source = true}).kernels.front().source,
                   testing::HasSubstr("#define PAIRED 1"));
       EXPECT_TRUE(AgreesWithReference(client, blas, draws, /*plain=*/true));

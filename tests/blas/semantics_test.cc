@@ -105,6 +105,29 @@ TEST(Level2, SolvesDivideByAnyPivot) {
   EXPECT_EQ(solved(0, 0), 0);
 }
 
+// The pivot lies in the second block of steps, among ordinary ones.
+TEST(Level2, LongerSolvesDivideByAnyPivot) {
+  constexpr int64_t kN = 70;
+  constexpr int64_t kOdd = 40;
+  for (const auto& [pivot, value, quotient] : {std::array{49.0F, 343.0F, 7.0F},
+                                               {0x1p-140F, 0x3p-140F, 3.0F},
+                                               {0x3p126F, 0x3p125F, 0.5F},
+                                               {INFINITY, 1.0F, 0.0F},
+                                               {0.0F, 0.0F, 0.0F},
+                                               {0.0F, 1.0F, INFINITY}}) {
+    Floats a(kN * kN);
+    Floats x(kN, 21);
+    for (int64_t i = 0; i < kN; ++i) a[i + i * kN] = 3;
+    a[kOdd + kOdd * kN] = pivot;
+    a[kOdd + 1 + kOdd * kN] = 3;
+    x[kOdd] = value;
+    Call({.routine = kTrsv, .n = kN}, {a, x});
+    EXPECT_THAT(Floats(x.begin(), x.begin() + kOdd), Each(7)) << pivot;
+    EXPECT_EQ(x[kOdd], quotient) << pivot;
+    EXPECT_EQ(x[kOdd + 1], 7 - quotient) << pivot;
+  }
+}
+
 // Substitution bounds each row's residual by n eps |a| |x|, however ill-conditioned a is.
 TEST(Traps, SolvesAreAsStableAsSubstitution) {
   constexpr int64_t kN = 300;

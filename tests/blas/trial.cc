@@ -175,12 +175,12 @@ std::vector<Number> Decode(const std::vector<std::byte>& bytes, Type type) {
 }
 
 testing::AssertionResult AgreesWithReference(const Client& client, Blas blas, Draws& draws,
-                                             bool plain) {
+                                             bool plain, std::optional<int64_t> batch) {
   DrawFlags(blas, draws, plain);
   // Lists and scalar arrays each cost a kernel of their own, so one type stands for all.
   const bool unusual = !plain && blas.type == Type::kC64 && draws.OneIn(3);
   blas.scalar_arrays = unusual;
-  JobOptions options{.batch = draws.OneIn(2) ? 1 : draws.Between(2, plain ? 2 : 5),
+  JobOptions options{.batch = batch.value_or(draws.OneIn(2) ? 1 : draws.Between(2, plain ? 2 : 5)),
                      .scalars = DrawScalars(blas, draws, plain)};
   const int64_t padding = draws.OneIn(2) ? 0 : draws.Between(1, 4);
   std::vector<Item> items;

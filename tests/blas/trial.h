@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <complex>
 #include <functional>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -57,7 +58,7 @@ void RunReference(const Blas& blas, Item& item);
 // A random legal call with these sizes: flags, increments, scalars, offsets and batch are drawn.
 // With `plain`, increments are 1 and scalars are not zero.
 testing::AssertionResult AgreesWithReference(const Client& client, Blas blas, Draws& draws,
-                                             bool plain = false);
+                                             bool plain = false, std::optional<int64_t> batch = {});
 
 // Runs `work` on a daemon whose device is Oclgrind, and fails the test if that reports a fault.
 void UnderOclgrind(const std::function<void(const Client&)>& work);
