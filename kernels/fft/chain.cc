@@ -17,6 +17,7 @@ namespace {
 
 // Any type of four bytes, whose zero has no bits set.
 constexpr Type kCounterType = Type::kF32;
+constexpr int kClearedAtOnce = 256;
 constexpr int kMaxResident = 8;
 // For each byte of scratch: the cache writes part of it back to memory, though it is dead.
 constexpr double kRingCost = 0.2;
@@ -29,7 +30,7 @@ bool Chain::Suits(int64_t item_bytes, size_t passes, const RecipeBuilder& recipe
   return device.family == Family::kHopper && device.Has(Capability::kPtx) && passes >= 2 &&
          passes <= kMaxLinks &&
          item_bytes <= device.cache_bytes / 3 / static_cast<int64_t>(passes - 1) &&
-         item_bytes * recipe.job().batch >= device.cache_bytes;
+         item_bytes > 0 && recipe.job().batch >= CeilDiv(device.cache_bytes, item_bytes);
 }
 
 std::optional<Chain> Chain::Find(std::span<const Pass> passes, Type type,
@@ -105,12 +106,18 @@ void Chain::Schedule(int64_t item_bytes, const DeviceSpec& device) {
 
 Memory Chain::AddCounters(RecipeBuilder& recipe) const {
   const int64_t count = std::ssize(links_);
-  const Memory counters = recipe.AddScratch({.bytes_per_item = count * SizeOf(kCounterType)});
+  const int64_t unit_bytes = count * SizeOf(kCounterType);
+  const Memory counters = recipe.AddScratch(
+      {.fixed_bytes = unit_bytes, .bytes_per_item = CeilDiv(unit_bytes, unit_items_)});
   emit::KernelBuilder clear(recipe, "clear_counters");
   clear.Pointer("done", counters, kCounterType, Access::kWrite);
-  clear.body().Line("if (get_global_id(0) < {} * {}) done[get_global_id(0)] = 0;", clear.Batch(),
-                    count);
-  clear.Launch({.group_size = 256, .work_per_item = count, .work_per_unit = 256});
+  clear.Long("unit_items", unit_items_);
+  clear.Long("passes", count);
+  clear.body().Line("const long i = get_global_id(0);");
+  clear.body().Line("if (i / passes * unit_items < {}) done[i] = 0;", clear.Batch());
+  clear.Launch({.group_size = kClearedAtOnce,
+                .work_per_unit = kClearedAtOnce * unit_items_,
+                .groups_per_unit = count});
   return counters;
 }
 

@@ -19,6 +19,7 @@ namespace kiln::fft {
 namespace {
 
 constexpr size_t kTunedNests = 6;
+constexpr int64_t kLeastBatchToUnfold = 256;
 
 // Removes from the end of `rest` the factors whose product comes nearest to `target`.
 std::vector<Factor> TakeLast(std::vector<Factor>& rest, double target) {
@@ -59,13 +60,8 @@ class Convolver {
         task_(std::move(task)),
         filter_(std::move(filter)),
         real_(real),
-        whole_{.extents = task_.extents,
-               .axes = task_.axes,
-               .method = Method::kConvolution,
-               .in_strides = task_.source.strides,
-               .out_strides = task_.sink.strides,
-               .in_work = task_.source.work,
-               .out_work = task_.sink.work} {
+        whole_(GeometryBetween(task_.source, task_.sink, task_.extents, task_.axes)) {
+    whole_.method = Method::kConvolution;
     for (const int axis : task_.axes) {
       filter_.extents[axis] = task_.extents[axis];
       task_.scale /= static_cast<double>(task_.extents[axis]);
@@ -78,7 +74,7 @@ class Convolver {
     if (whole_.axes.empty()) return {{.counts = {0}, .cost = CopyCost()}};
     std::vector<Decomposition> ways = {{.counts = {static_cast<int>(whole_.axes.size())}}};
     for (const int axis : whole_.axes) ways[0].factors.push_back({axis, task_.extents[axis]});
-    ways[0].cost = planner_.Cost(OnePass());
+    ways[0].cost = planner_.Cost(OnePass().geometry);
     bound = std::min(bound, ways[0].cost);
     if (bound > 3 * kLeastPassCost * CopyCost()) {
       for (Decomposition& way : Nestings()) {
@@ -107,11 +103,6 @@ class Convolver {
                     TileSpace(whole_, planner_.type(), planner_.recipe()).Key());
     const Decomposition& way = ways[planner_.recipe().Choose(key, std::move(names))];
     if (way.counts.size() > 1) return AddNested(NestOf(way));
-    std::optional<Temporary> spectrum;
-    if (!filter_.is_spectrum) {
-      spectrum = AddForward(filter_.source, filter_.extents, std::exchange(task_.scale, 1));
-      filter_.source = Broadcast(*spectrum);
-    }
     way.counts.empty() ? AddTransformEachWay() : AddOnePass();
   }
 
@@ -139,15 +130,16 @@ class Convolver {
     return IsPaired(task_.extents[axes.back()]) ? std::optional(axes.back()) : std::nullopt;
   }
 
-  PassGeometry OnePass() const {
-    PassGeometry geometry = whole_;
-    if (const std::optional<int> axis = PairedAxis()) {
-      geometry.mixes = true;
-      geometry.extents[*axis] /= 2;
-      geometry.in_strides[*axis] *= 2;
-      geometry.out_strides[*axis] *= 2;
-    }
-    return geometry;
+  // Without its filter.
+  Pass OnePass() const {
+    const std::optional<int> axis = PairedAxis();
+    const Task task = axis ? InPairs(task_, *axis, planner_.recipe()) : task_;
+    PassGeometry geometry = GeometryBetween(task.source, task.sink, task.extents, whole_.axes);
+    geometry.method = Method::kConvolution;
+    geometry.mixes = axis.has_value();
+    return {.geometry = std::move(geometry),
+            .source = task.source,
+            .sink = Scaled(task.sink, task.scale)};
   }
 
   // From the slowest axis inwards and from the fastest outwards, with innermost levels of several
@@ -164,12 +156,14 @@ class Convolver {
     std::vector<Decomposition> ways;
     std::set<std::string> names;
     for (const bool fastest_first : {false, true}) {
-      if (fastest_first && order.size() < 2) break;
+      if (std::ssize(order) < (fastest_first ? 2 : 1)) break;
       if (fastest_first) std::ranges::reverse(order);
-      for (const double share : {8, 4, 16, 2, 64, 256}) {
+      const double one_axis = std::min(capacity, static_cast<double>(order.back().length));
+      for (const double target :
+           {capacity / 8, capacity / 4, capacity / 16, capacity / 2, capacity / 64, one_axis}) {
         std::vector<Factor> rest = order;
         Decomposition way;
-        PrependLevel(way, TakeLast(rest, capacity / share));
+        PrependLevel(way, TakeLast(rest, target));
         if (way.counts.empty()) continue;
         // A level over slow axes needs a dozen lines side by side.
         const double most = std::max(capacity / (fastest_first ? 2 : 12), 16.0);
@@ -195,29 +189,49 @@ class Convolver {
     return real_ ? WholeSpectrum(filter_.source, task_.extents, task_.axes) : filter_.source;
   }
 
-  Temporary AddForward(const Source& source, const std::vector<int64_t>& extents, double scale) {
+  Temporary AddForward(const Source& source, const std::vector<int64_t>& extents, bool real,
+                       double scale) {
     Task forward{.extents = extents, .axes = task_.axes, .scale = scale, .source = source};
-    Temporary bins = planner_.Allocate(planner_.type(), real_ ? HalfExtents(forward) : extents,
+    Temporary bins = planner_.Allocate(planner_.type(), real ? HalfExtents(forward) : extents,
                                        task_.source.strides);
     forward.sink = bins.sink();
-    (real_ ? AddRealToComplex : AddComplex)(planner_, forward);
+    (real ? AddRealToComplex : AddComplex)(planner_, forward);
     return bins;
   }
 
+  // Makes the filter a spectrum, which takes over the task's scale.
+  void TransformFilter(bool real) {
+    spectrum_ = AddForward(filter_.source, filter_.extents, real, std::exchange(task_.scale, 1));
+    filter_.source = Broadcast(spectrum_);
+  }
+
+  // Makes the filter a spectrum with all bins. On several axes, unfolding those of real data takes
+  // the pass too many registers, so a large batch has it done beforehand.
+  void CompleteFilter() {
+    if (!filter_.is_spectrum) return TransformFilter(false);
+    filter_.source = AllBins();
+    if (!real_ || whole_.axes.size() < 2 || filter_.extents[0] > 1 ||
+        planner_.recipe().job().batch < kLeastBatchToUnfold) {
+      return;
+    }
+    spectrum_ = planner_.Allocate(planner_.type(), filter_.extents, task_.source.strides);
+    planner_.Copy(filter_.extents, filter_.source,
+                  Scaled(spectrum_.sink(), std::exchange(task_.scale, 1)));
+    filter_.source = Broadcast(spectrum_);
+  }
+
   void AddOnePass() {
+    CompleteFilter();
     if (whole_.axes.empty()) {
-      return planner_.Copy(task_.extents, Mapped(task_.source, MultiplicationBy(AllBins())),
+      return planner_.Copy(task_.extents, Mapped(task_.source, MultiplicationBy(filter_.source)),
                            Scaled(task_.sink, task_.scale));
     }
-    Pass pass{.geometry = OnePass(), .source = task_.source, .sink = task_.sink};
+    Pass pass = OnePass();
     if (const std::optional<int> axis = PairedAxis()) {
-      pass.source = Paired(pass.source, *axis, planner_.recipe());
-      pass.sink = Paired(pass.sink, *axis, planner_.recipe());
-      pass.mixer = FilterPairs(AllBins(), *axis, task_.extents[*axis]);
+      pass.mixer = FilterPairs(filter_.source, *axis, task_.extents[*axis]);
     } else {
-      pass.spectrum = AllBins();
+      pass.spectrum = filter_.source;
     }
-    pass.sink = Scaled(pass.sink, task_.scale);
     planner_.Add(std::move(pass));
   }
 
@@ -232,7 +246,8 @@ class Convolver {
   }
 
   void AddTransformEachWay() {
-    const Temporary bins = AddForward(task_.source, task_.extents, 1);
+    if (!filter_.is_spectrum) TransformFilter(real_);
+    const Temporary bins = AddForward(task_.source, task_.extents, real_, 1);
     task_.inverse = true;
     task_.source = Mapped(bins.source(), MultiplicationBy(filter_.source));
     (real_ ? AddComplexToReal : AddComplex)(planner_, task_);
@@ -244,6 +259,7 @@ class Convolver {
   bool real_;
   // Without the axes of length 1.
   PassGeometry whole_;
+  Temporary spectrum_;
 };
 
 }  // namespace

@@ -201,7 +201,7 @@ const emit::OperandAccess& Code::Access(std::string_view stem, const Operand& op
   return operands_.try_emplace(key, kernel_, Fresh(stem), placed, access, exclusive).first->second;
 }
 
-const emit::PointwiseChain& Code::Chain(const std::vector<PointwiseStep>& steps, Type input_type) {
+const emit::PointwiseChain& Code::Steps(const std::vector<PointwiseStep>& steps, Type input_type) {
   if (const auto found = chains_.find(&steps); found != chains_.end()) return found->second;
   return chains_.try_emplace(&steps, kernel_, Fresh("step") + "_", steps, input_type).first->second;
 }

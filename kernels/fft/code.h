@@ -91,7 +91,7 @@ class Code {
   const emit::OperandAccess& Access(std::string_view stem, const Operand& operand,
                                     kiln::Access access, bool exclusive);
   // `steps` must stay where they are while the kernel is written.
-  const emit::PointwiseChain& Chain(const std::vector<PointwiseStep>& steps, Type input_type);
+  const emit::PointwiseChain& Steps(const std::vector<PointwiseStep>& steps, Type input_type);
 
  private:
   std::string Fresh(std::string_view stem);

@@ -1,5 +1,7 @@
 #include "kernels/fft/cost.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -27,10 +29,12 @@ struct MemoryCosts {
   double overhang;
   double apart_overhang;
 };
-constexpr MemoryCosts kLoads = {1, 0, 0, 7.76, 5.01, 38.9, 0.876, 0};
-constexpr MemoryCosts kStores = {1, 0, 0.484, 5.2, 1.79, 2.01, 1.74, 2.26};
+constexpr MemoryCosts kLoads = {1, 0, 0, 7.76, 5.01, 38.9, 2.28, 0};
+constexpr MemoryCosts kStores = {1, 0, 0.484, 5.2, 1.79, 2.01, 5.37, 2.26};
 constexpr MemoryCosts kChainedLoads = {0.614, 0.0426, 0, 8.42, 0, 106, 3.12, 0};
 constexpr MemoryCosts kChainedStores = {0.614, 0.0426, 1.47, 8.42, 0, 106, 3.12, 0};
+// More for a torn sector without a barrier: the warps that share it drift apart.
+constexpr double kAdriftTorn = 2.4;
 // How many pages of 2 MiB a tile may span, and the cost of spanning twice as many.
 constexpr double kCachedPages = 128;
 constexpr double kScattered = 1.35;
@@ -53,7 +57,7 @@ constexpr double kWorkLines = 0.0417;
 constexpr double kExchange = 0.0471;
 constexpr double kSweepExchange = 0.126;
 constexpr double kRaderExchange = 0.0307;
-constexpr double kMixingExchange = 0.15;
+constexpr double kMixingExchange = 0.132;
 
 // Instructions, for one element.
 constexpr double kArithmetic = 0.00464;
@@ -77,6 +81,16 @@ constexpr double kInstructionWait = 0.0042;
 // The parts of the memory's and the core's time for which a work-group is held up.
 constexpr double kMemoryStall = 0.305;
 constexpr double kCoreStall = 0.429;
+
+// Slowdowns that show where memory is the limit: for each doubling of the bytes that a work-item
+// loads from runs that straddle cache lines, for a sweep's idle work-items, and for its torn
+// sectors.
+constexpr double kLongStraddle = 0.0141;
+constexpr double kIdleSweepers = 0.0212;
+constexpr double kTornSweep = 0.0175;
+// Past this first radix, too few warps are left to hide the waits of Rader's sweeps.
+constexpr int kLargestRaderRadix = 24;
+constexpr double kLargeRaderRadix = 0.12;
 
 double Norm(double a, double b, double power) {
   return std::pow(std::pow(a, power) + std::pow(b, power), 1 / power);
@@ -103,6 +117,7 @@ class MemoryModel {
         (Memory(Side::kIn, runs, lanes) + Memory(Side::kOut, TileRuns(space, tiling, Side::kOut),
                                                  LaneRuns(space, tiling, Side::kOut))) /
         2;
+    demand_.straddles = lanes.alignment < kLineBytes;
     demand_.lines =
         Share(Side::kIn) * (1 + kTileOverhangLines * Overhang(runs, kLineBytes) / runs.length +
                             kLaneOverhangLines * Overhang(lanes, kLineBytes) * Pieces(lanes) +
@@ -112,14 +127,10 @@ class MemoryModel {
   const MemoryDemand& demand() const { return demand_; }
 
  private:
-  // Narrow types move half the bytes.
   double Share(Side side) const {
-    const auto narrow = [&](Side either) {
-      return !space_.axes.empty() &&
-             space_.axes[space_.order(either)[0]].stride(either) < space_.element_bytes;
-    };
-    const bool halved = !space_.has_epilogue && (narrow(Side::kIn) || narrow(Side::kOut));
-    return (side == Side::kIn ? demand_.in_share : demand_.out_share) * (halved ? 0.5 : 1);
+    const double bytes = side == Side::kIn ? demand_.in_share * space_.in_bytes
+                                           : demand_.out_share * space_.out_bytes;
+    return bytes / space_.element_bytes;
   }
 
   // How many pieces a warp's access falls into, for each byte.
@@ -148,9 +159,10 @@ class MemoryModel {
     const double scattered =
         std::clamp(count * std::min(runs.pitch / 0x1p21, 1.0) / kCachedPages - 1, 0.0, 1.0) *
         std::max(2.0 * kSectorBytes / runs.length - 1, 0.0);
+    const bool adrift = side == Side::kOut && !space_.chained && !UsesTile(space_, tiling_);
     return Share(side) *
            (costs.base + kScattered * scattered + costs.large_item * demand_.item_bytes / 0x1p24 +
-            costs.torn * torn + each_run / runs.length);
+            (costs.torn + (adrift ? kAdriftTorn : 0)) * torn + each_run / runs.length);
   }
 
   const TileSpace& space_;
@@ -184,10 +196,38 @@ class Model {
                           space_.scarce_items == 0 &&
                           2 * elements_ <= tiling_.stages[0].radix * tiling_.threads;
     return launch_ + demand_.item_bytes * Norm(memory, rest * idleness_, kMemoryOverlap) *
-                         (few_load ? kFewLoaders : 1);
+                         (few_load ? kFewLoaders : 1) * (1 + Raggedness());
   }
 
  private:
+  double Raggedness() const {
+    if (space_.chained || space_.scarce_items > 0 || space_.axes.empty()) return 0;
+    double sum = 0;
+    if (demand_.straddles && space_.in_work == 0) {
+      const double bytes = 1.0 * elements_ * space_.element_bytes / tiling_.threads;
+      sum += kLongStraddle * std::max(std::log2(bytes / (2 * kSectorBytes)), 0.0);
+    }
+    if (space_.method == Method::kRader && tiling_.stages[0].radix > kLargestRaderRadix)
+      sum += kLargeRaderRadix;
+    for (const Side side : {Side::kIn, Side::kOut}) {
+      if (!tiling_.sweeps(side) || (side == Side::kOut && space_.has_epilogue)) continue;
+      absl::InlinedVector<int64_t, 8> extents;
+      int64_t count = 1;
+      for (const int index : space_.order(side)) {
+        // Rader's method also sweeps element 0.
+        const bool longer = space_.method == Method::kRader && space_.axes[index].transformed;
+        count *= extents.emplace_back(tiling_.chunks[index] + longer);
+      }
+      const Sweep sweep = SweepOf(extents, tiling_.threads);
+      const int64_t busy = count / extents[sweep.held] * sweep.width;
+      sum += kIdleSweepers * (1.0 * RoundUp(busy, tiling_.threads) / busy - 1);
+      int64_t run = sweep.width * space_.element_bytes;
+      for (size_t i = 0; i < sweep.held; ++i) run *= extents[i];
+      if (run % kSectorBytes != 0) sum += kTornSweep;
+    }
+    return sum;
+  }
+
   void Count(size_t index) {
     const auto [axis, radix] = tiling_.stages[index];
     const int64_t butterflies = elements_ / radix;

@@ -19,6 +19,8 @@ struct MemoryDemand {
   double time = 0;
   // Lines of the first-level cache that the loads hold, relative to a copy's.
   double lines = 0;
+  // A warp's loads do not start on cache lines.
+  bool straddles = false;
 
   // No estimate is below this.
   double LeastCost() const { return item_bytes * time; }

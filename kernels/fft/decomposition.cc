@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "kernels/core/types.h"
@@ -34,8 +35,10 @@ class FactorSpace {
       result[axes_.places[0]] = result[axes_.places[0]] / 2 + 1;
     }
     const bool split = axes_.extents.size() > task.extents.size();
+    // A chain's scratch is small, and its rows are aligned.
+    const bool folds_in_sink = task.axes.size() == 1 && !planner.Chains(result, 2);
     works_in_sink_ = CanHold(task.sink, planner.type(), result) && !(task.in_place && split) &&
-                     !(real && axes_.IsSplit(0));
+                     (!IsFolded() || folds_in_sink);
     in_strides_ = RegroupedStrides(task.source.strides, axes_.in_parts);
     out_strides_ = RegroupedStrides(task.sink.strides, axes_.out_parts);
     work_strides_ =
@@ -52,9 +55,13 @@ class FactorSpace {
                           .out_work = end == axes_.factors.size() ? task_.sink.work
                                       : axes_.IsSplit(end - 1)    ? kStepWork
                                                                   : 0};
+    if (begin == 0) geometry.in_bytes = task_.source.bytes;
+    if (end == axes_.factors.size()) geometry.out_bytes = task_.sink.bytes;
+    if (Kept(begin)) geometry.out_bytes = geometry.in_bytes;
     if (begin == 0 && real_ && IsPaired(axes_.factors[0].length)) {
       geometry.extents[axes_.places[0]] /= 2;
       geometry.in_strides[axes_.places[0]] *= 2;
+      geometry.in_bytes *= 2;
       geometry.has_epilogue = true;
     }
     return geometry;
@@ -71,7 +78,12 @@ class FactorSpace {
     std::optional<Temporary> scratch;
     Source work_source;
     Sink work_sink;
-    if (counts.size() > 1 && works_in_sink_) {
+    if (works_in_sink_ && IsFolded()) {
+      std::vector<int64_t> extents = task_.extents;
+      extents[axes_.places[0]] /= axes_.factors[0].length;
+      scratch = planner.Allocate(planner.type(), extents, task_.sink.strides);
+      std::tie(work_source, work_sink) = FoldedWork(*task_.sink.plain, scratch->operand, axes_);
+    } else if (counts.size() > 1 && works_in_sink_) {
       work_source = Regrouped(FromMemory(*task_.sink.plain, false), axes_.out_parts);
       work_sink = Regrouped(task_.sink, axes_.out_parts);
     } else if (counts.size() > 1) {
@@ -92,6 +104,7 @@ class FactorSpace {
         pass.epilogue = SplitPairs(pass.sink, axes_.extents, axes);
       } else if (const std::optional<int64_t> kept = Kept(begin)) {
         pass.sink = Moved(pass.sink, Prefix(axes_.places[0], *kept));
+        pass.sink.bytes /= 2;
       }
       AddLines(planner, std::move(pass), Kept(begin));
       begin = end;
@@ -99,6 +112,9 @@ class FactorSpace {
   }
 
  private:
+  // Whether the last pass stores half of its bins as their mirror images.
+  bool IsFolded() const { return real_ && axes_.IsSplit(0); }
+
   Source FirstSource(Planner& planner) const {
     if (!real_ || !IsPaired(axes_.factors[0].length))
       return Regrouped(task_.source, axes_.in_parts);
@@ -109,7 +125,7 @@ class FactorSpace {
 
   Sink LastSink() const {
     Sink sink = Scaled(task_.sink, task_.scale);
-    if (real_ && axes_.IsSplit(0)) {
+    if (IsFolded()) {
       sink = FoldedSpectrum(sink, task_.extents, task_.axes, axes_.factors[0].length);
     }
     return Regrouped(sink, axes_.out_parts);

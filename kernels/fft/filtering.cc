@@ -73,7 +73,7 @@ PointMap Periodic(int axis, int64_t n, int64_t before, int64_t after) {
 // Modulo x^half - i, a real polynomial of twice that degree keeps all its coefficients. Weights
 // turn that product into a circular convolution of `half` complex elements.
 Source Folded(const Source& real, int axis, int64_t half) {
-  return Derive(real, [=](Code& code, const Point& point) {
+  return Derive(Spanning(real, 2), [=](Code& code, const Point& point) {
     const Index& j = point.at[axis];
     const Value low = real.load(code, point);
     const Value high = real.load(code, point.With(axis, j + half));
@@ -83,7 +83,7 @@ Source Folded(const Source& real, int axis, int64_t half) {
 }
 
 Sink Folded(const Sink& real, int axis, int64_t half) {
-  return DeriveSink(real, [=](Code& code, const Point& point, const Value& value) {
+  return DeriveSink(Spanning(real, 2), [=](Code& code, const Point& point, const Value& value) {
     const Index& j = point.at[axis];
     const Value both = code.Let("y", code.Times(value, Root(code, 4 * half, j)));
     real.store(code, point, both);
@@ -175,7 +175,8 @@ class Cutter {
   double Cost(const Cuts& cuts, double bound) const {
     const Task task = TaskOf(cuts);
     const Filter filter = FilterOf(cuts, problem_.filter);
-    double share = filter.extents[0] == 1 ? 1.0 / planner_.recipe().job().batch : 1;
+    double share =
+        filter.extents[0] == 1 ? 1.0 / std::max<int64_t>(planner_.recipe().job().batch, 1) : 1;
     for (int axis = 1; axis < std::ssize(task.extents); ++axis) {
       if (std::ranges::count(task.axes, axis) > 0) continue;
       share *= 1.0 * filter.extents[axis] / task.extents[axis];
@@ -262,11 +263,9 @@ class Cutter {
       const Range signal{overlap - cut.kept.begin, kMaxElements};
       task.source = Regrouped(Moved(task.source, Window(axis, signal)), parts);
       task.sink = Moved(Regrouped(task.sink, parts), Window(axis, {overlap, cut.length}));
-      task.extents.push_back(cut.Blocks());
-      if (cut.kind != Cut::Kind::kPairedBlocks) continue;
-      task.extents[blocks] = CeilDiv(cut.Blocks(), 2);
-      task.source = Paired(task.source, blocks, planner_.recipe());
-      task.sink = Paired(task.sink, blocks, planner_.recipe());
+      const bool paired = cut.kind == Cut::Kind::kPairedBlocks;
+      task.extents.push_back(RoundUp(cut.Blocks(), paired ? 2 : 1));
+      if (paired) task = InPairs(std::move(task), blocks, planner_.recipe());
     }
     return task;
   }

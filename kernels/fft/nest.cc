@@ -10,6 +10,15 @@
 #include "kernels/fft/transforms.h"
 
 namespace kiln::fft {
+namespace {
+
+// All passes of a chain get the few, large work-groups that the largest tile needs.
+constexpr int64_t kLargeChainedTileBytes = int64_t{40} << 10;
+constexpr double kLargeTileCost = 1.5;
+// Mirror images on several axes cannot share their twiddles.
+constexpr double kTwiddledImagesCost = 1.3;
+
+}  // namespace
 
 Nest::Nest(Planner& planner, const PassGeometry& whole, bool real, const Decomposition& way,
            SharedTables shared)
@@ -19,7 +28,8 @@ Nest::Nest(Planner& planner, const PassGeometry& whole, bool real, const Decompo
       axes_(whole.extents, way.factors),
       in_strides_(RegroupedStrides(whole.in_strides, axes_.in_parts)),
       shared_(shared),
-      batch_first_(shared.spectrum_bytes > planner.device().cache_bytes / 16) {
+      batch_first_(shared.spectrum_bytes >
+                   planner.device().cache_bytes / (shared.at_ends ? 16 : 8)) {
   size_t end = 0;
   for (const int count : way.counts) {
     end += count;
@@ -43,6 +53,7 @@ PassGeometry Nest::Geometry(size_t level) const {
       .out_strides = work_strides_,
       .in_work = level == 0 ? whole_.in_work : 0,
       .out_work = axes_.IsSplit(levels_[level].last_factor) ? kStepWork : 0,
+      .in_bytes = level == 0 ? whole_.in_bytes : 0,
       .chained = !batch_first_ && planner_.Chains(work, 2 * levels_.size() - 1)};
   if (level == 0 && whole_.in_filled) {
     geometry.in_filled = CeilDiv(*whole_.in_filled, axes_.in_parts[geometry.axes[0]].weight);
@@ -52,21 +63,33 @@ PassGeometry Nest::Geometry(size_t level) const {
 
 double Nest::LevelCost(size_t level) const {
   PassGeometry in = Geometry(level);
-  if (in.method == Method::kConvolution) return planner_.Cost(in);
+  if (in.method == Method::kConvolution) {
+    int64_t tile_bytes = SizeOf(planner_.type());
+    for (const int axis : in.axes) tile_bytes *= in.extents[axis];
+    return planner_.Cost(in) *
+           (in.chained && tile_bytes > kLargeChainedTileBytes ? kLargeTileCost : 1);
+  }
   PassGeometry out = in;
   std::swap(out.in_filled, out.out_filled);
   std::swap(out.in_strides, out.out_strides);
   out.in_work = in.out_work;
   out.out_work = level == 0 ? whole_.out_work : 0;
+  out.in_bytes = 0;
+  out.out_bytes = level == 0 ? whole_.out_bytes : 0;
   if (level == 0) out.out_strides = RegroupedStrides(whole_.out_strides, axes_.in_parts);
   if (const int axis = in.axes.back(); level == 0 && real_ && IsPaired(in.extents[axis])) {
     out.extents[axis] = in.extents[axis] /= 2;
     in.in_strides[axis] *= 2;
     out.out_strides[axis] *= 2;
+    in.in_bytes *= 2;
+    out.out_bytes *= 2;
     in.has_epilogue = true;
     out.in_work = 2 * out.in_work + kJoinWork;
   }
-  return LinesCost(planner_, in, {}) + LinesCost(planner_, out, {});
+  const bool twiddled_images =
+      in.has_epilogue && in.axes.size() > 1 && axes_.IsSplit(levels_[0].last_factor);
+  return (LinesCost(planner_, in, {}) + LinesCost(planner_, out, {})) *
+         (twiddled_images ? kTwiddledImagesCost : 1);
 }
 
 double Nest::Cost(double bound) const {

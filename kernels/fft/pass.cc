@@ -46,6 +46,18 @@ int64_t ItemSize(const std::vector<int64_t>& extents) {
   return std::accumulate(extents.begin() + 1, extents.end(), int64_t{1}, std::multiplies<>());
 }
 
+PassGeometry GeometryBetween(const Placement& source, const Placement& sink,
+                             std::vector<int64_t> extents, std::vector<int> axes) {
+  return {.extents = std::move(extents),
+          .axes = std::move(axes),
+          .in_strides = source.strides,
+          .out_strides = sink.strides,
+          .in_work = source.work,
+          .out_work = sink.work,
+          .in_bytes = source.bytes,
+          .out_bytes = sink.bytes};
+}
+
 std::string KernelName(const PassGeometry& geometry) {
   if (geometry.axes.empty()) return "copy";
   std::string name = geometry.whole_lines                 ? "matrix"

@@ -42,9 +42,11 @@ struct PassGeometry {
   bool mixes = false;
   // A work-item holds a whole line, for Pass::line_map.
   bool whole_lines = false;
-  // Placement::work of the source and the sink.
+  // Placement::work and Placement::bytes of the source and the sink.
   int in_work = 0;
   int out_work = 0;
+  int in_bytes = 0;
+  int out_bytes = 0;
   // The pass is likely to be one of a Chain.
   bool chained = false;
 };
@@ -75,6 +77,10 @@ struct Pass {
   // The items share a table so large that they should take each part of it together.
   bool batch_first = false;
 };
+
+// Of a direct pass between two ports.
+PassGeometry GeometryBetween(const Placement& source, const Placement& sink,
+                             std::vector<int64_t> extents, std::vector<int> axes);
 
 std::string KernelName(const PassGeometry& geometry);
 

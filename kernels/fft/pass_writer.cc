@@ -52,8 +52,7 @@ PassWriter::PassWriter(const Pass& pass, const TileSpace& space, Tiling tiling, 
 }
 
 int64_t PassWriter::local_elements() const {
-  const size_t phases = layout_.steps.size() + tiling_.sweep_in + tiling_.sweep_out;
-  return phases > 1 || pass_.mixer ? layout_.elements : 0;
+  return UsesTile(space_, tiling_) ? layout_.elements : 0;
 }
 
 PassWriter::Coordinates PassWriter::Origins(const Index& number) {
@@ -176,33 +175,38 @@ Point PassWriter::PointAt(const Coordinates& local, int turn) {
   return point;
 }
 
-// Each work-item takes several elements along one axis, so that its loads are in flight together.
 void PassWriter::ForEachElement(Side side, const std::vector<int64_t>& extents,
                                 const std::function<void(const std::vector<Point>&)>& body) {
   const std::vector<int>& order = space_.order(side);
+  if (order.empty()) return ForEachWorkItem({}, 1, [&](const auto&) { body({PointAt({}, 0)}); });
   std::vector<int64_t> radices;
-  int64_t count = 1;
-  size_t held = 0;
   for (const int i : order) {
     const TileAxis& axis = space_.axes[i];
     radices.push_back(axis.transformed ? extents[axis.members[0]] : tiling_.chunks[i]);
-    count *= radices.back();
-    if (radices.back() >= std::min<int64_t>(8, radices[held])) held = radices.size() - 1;
   }
-  if (order.empty()) return ForEachWorkItem({}, 1, [&](const auto&) { body({PointAt({}, 0)}); });
-  const int64_t extent = radices[held];
-  const int64_t rounds = CeilDiv(count, tiling_.threads * kMaxSweptAtOnce);
-  radices[held] = std::clamp<int64_t>(rounds * tiling_.threads / (count / extent),
-                                      CeilDiv(extent, kMaxSweptAtOnce), extent);
-  const int64_t turns = CeilDiv(extent, radices[held]);
-  ForEachWorkItem(radices, turns, [&](const Coordinates& digits) {
+  Sweep sweep = SweepOf(radices, tiling_.threads);
+  // Taken by one work-item, a few lines share each look-up of a place.
+  int64_t lines = 1;
+  if (space_.method == Method::kRader && sweep.held == 0 && radices.size() == 2 &&
+      space_.axes[order[0]].transformed) {
+    lines = std::exchange(radices[1], 1);
+    const int64_t rounds = CeilDiv(radices[0] * lines, tiling_.threads * kMaxSweptAtOnce);
+    sweep.width = std::min(rounds * tiling_.threads, radices[0]);
+  }
+  const size_t held = sweep.held;
+  const int64_t extent = std::exchange(radices[held], sweep.width);
+  const int64_t turns = CeilDiv(extent, sweep.width);
+  ForEachWorkItem(radices, turns * lines, [&](const Coordinates& digits) {
     Coordinates local(order.size());
     for (size_t i = 0; i < order.size(); ++i) local[order[i]] = digits[i];
     std::vector<Point> points;
     for (int turn = 0; turn < turns; ++turn) {
       const Index along = local[order[held]] = digits[held] + turn * radices[held];
-      points.push_back(PointAt(local, turn).WhereBelow(along, extent));
-      points.back().turn_step = radices[held];
+      for (int line = 0; line < lines; ++line) {
+        if (lines > 1) local[order[1]] = line;
+        points.push_back(PointAt(local, turn).WhereBelow(along, extent));
+        points.back().turn_step = radices[held];
+      }
     }
     body(points);
   });
@@ -251,12 +255,13 @@ void PassWriter::WriteSweepIn() {
     std::ranges::transform(points, values.begin(), [&](const Point& point) {
       return code_.Let("x", pass_.source.load(code_, point));
     });
-    for (const Point& point : points) {
+    for (size_t i = 0; i < points.size(); ++i) {
+      const Point& point = points[i];
       if (point.never) continue;
       const Value element = TileElement(Place(point, Side::kIn));
       const std::string condition =
           point.conditions.empty() ? "" : "if (" + point.Condition() + ") ";
-      code_.Line("{}{} = {};", condition, element, values[point.turn]);
+      code_.Line("{}{} = {};", condition, element, values[i]);
     }
   });
 }

@@ -91,6 +91,8 @@ void Planner::Add(Pass pass) {
   recipe_.AddFlops(5.0 * transforms * ItemSize(pass.geometry.extents) * std::log2(2 * points));
   pass.geometry.in_work = pass.source.work;
   pass.geometry.out_work = pass.sink.work;
+  pass.geometry.in_bytes = pass.source.bytes;
+  pass.geometry.out_bytes = pass.sink.bytes;
   passes_.push_back(std::move(pass));
 }
 
@@ -115,9 +117,7 @@ void Planner::Finish() {
 }
 
 void Planner::Copy(const std::vector<int64_t>& extents, const Source& source, const Sink& sink) {
-  Add({.geometry = {.extents = extents, .in_strides = source.strides, .out_strides = sink.strides},
-       .source = source,
-       .sink = sink});
+  Add({.geometry = GeometryBetween(source, sink, extents, {}), .source = source, .sink = sink});
 }
 
 Temporary Planner::Allocate(Type type, const std::vector<int64_t>& extents,

@@ -19,7 +19,8 @@ Placement PlacementOf(const Operand& operand, bool plain, bool read_only) {
     return stride == 0 ? kFarApart : std::abs(stride) * size;
   };
   Placement placement{.strides = {bytes(operand.listed ? 0 : operand.distance)},
-                      .read_only = read_only};
+                      .read_only = read_only,
+                      .bytes = static_cast<int>(SizeOf(operand.type))};
   for (const Axis& axis : operand.layout.axes) placement.strides.push_back(bytes(axis.stride));
   if (plain) placement.plain = operand;
   return placement;
@@ -129,7 +130,7 @@ Source FromMemory(const Operand& operand, bool read_only, std::vector<PointwiseS
               Prefetch(code, access, point);
               return kZero;
             }
-            const auto& chain = code.Chain(*shared, operand.type);
+            const auto& chain = code.Steps(*shared, operand.type);
             const std::string value = ApplySteps(code, chain, point, Load(code, access, point));
             return Code::Guarded(point, code.From(chain.result_type(), value));
           }};
@@ -145,7 +146,7 @@ Sink ToMemory(const Operand& operand, std::vector<PointwiseStep> steps,
         if (point.never) return;
         const Type type = value_type.value_or(operand.type);
         const auto& access = code.Access("out", operand, Access::kWrite, false);
-        const auto& chain = code.Chain(*shared, type);
+        const auto& chain = code.Steps(*shared, type);
         const std::string result =
             ApplySteps(code, chain, point, emit::Convert(value, code.type(), type));
         Guard(code, point,
@@ -167,8 +168,13 @@ Source FromTable(std::string stem, Table table, std::vector<int64_t> weights) {
           }};
 }
 
+Placement Spanning(Placement other, double elements) {
+  other.bytes = static_cast<int>(other.bytes * elements);
+  return other;
+}
+
 Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load, int work) {
-  return {{.strides = like.strides, .work = like.work + work},
+  return {{.strides = like.strides, .work = like.work + work, .bytes = like.bytes},
           [load = std::move(load)](Code& code, const Point& point) {
             return point.never ? Value(kZero) : load(code, point);
           }};
@@ -176,7 +182,7 @@ Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> l
 
 Sink DeriveSink(const Placement& like, std::function<void(Code&, const Point&, const Value&)> store,
                 int work) {
-  return {{.strides = like.strides, .work = like.work + work},
+  return {{.strides = like.strides, .work = like.work + work, .bytes = like.bytes},
           [store = std::move(store)](Code& code, const Point& point, const Value& value) {
             if (!point.never) store(code, point, value);
           }};

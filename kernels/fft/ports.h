@@ -25,6 +25,8 @@ struct Placement {
   bool read_only = false;
   // About how many instructions the fused steps add for each element. It steers speed only.
   int work = 0;
+  // How much memory stands behind each element, or 0 for one of the kernel's type. Likewise.
+  int bytes = 0;
 };
 
 struct Source : Placement {
@@ -44,6 +46,8 @@ Sink ToMemory(const Operand& operand, std::vector<PointwiseStep> steps = {},
 // Entry sum(at[axis] * weights[axis]) of a table of complex numbers.
 Source FromTable(std::string stem, Table table, std::vector<int64_t> weights);
 
+// For a port whose elements each stand for so many of another.
+Placement Spanning(Placement other, double elements);
 // A port with the strides of `like` that runs the given function, which adds `work`.
 Source Derive(const Placement& like, std::function<Value(Code&, const Point&)> load,
               int work = kStepWork);

@@ -89,7 +89,7 @@ void PutRealAxisLast(std::vector<int>& axes, const std::vector<int64_t>& extents
 
 Source Paired(const Source& real, int axis, const RecipeBuilder& recipe) {
   if (const auto pairs = AsComplex(real, axis, recipe)) return FromMemory(*pairs, real.read_only);
-  Source paired = Derive(real, [=](Code& code, const Point& point) {
+  Source paired = Derive(Spanning(real, 2), [=](Code& code, const Point& point) {
     const Index even = point.at[axis] * 2;
     const Value first = real.load(code, point.With(axis, even));
     const Value second = real.load(code, point.With(axis, even + 1));
@@ -101,14 +101,22 @@ Source Paired(const Source& real, int axis, const RecipeBuilder& recipe) {
 
 Sink Paired(const Sink& real, int axis, const RecipeBuilder& recipe) {
   if (const auto pairs = AsComplex(real, axis, recipe)) return ToMemory(*pairs);
-  Sink paired = DeriveSink(real, [=](Code& code, const Point& point, const Value& value) {
-    const Index even = point.at[axis] * 2;
-    const Value pair = code.Let("pair", value);
-    real.store(code, point.With(axis, even), pair);
-    real.store(code, point.With(axis, even + 1), fmt::format("({}).yx", pair));
-  });
+  Sink paired =
+      DeriveSink(Spanning(real, 2), [=](Code& code, const Point& point, const Value& value) {
+        const Index even = point.at[axis] * 2;
+        const Value pair = code.Let("pair", value);
+        real.store(code, point.With(axis, even), pair);
+        real.store(code, point.With(axis, even + 1), fmt::format("({}).yx", pair));
+      });
   paired.strides[axis] *= 2;
   return paired;
+}
+
+Task InPairs(Task task, int axis, const RecipeBuilder& recipe) {
+  task.extents[axis] /= 2;
+  task.source = Paired(task.source, axis, recipe);
+  task.sink = Paired(task.sink, axis, recipe);
+  return task;
 }
 
 Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::vector<int>& axes) {
@@ -172,7 +180,7 @@ Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
   const int64_t n = extents[axis];
   const Source clean = Symmetric(bins, extents, axes);
   return Derive(
-      bins,
+      Spanning(bins, 0.5),
       [=](Code& code, const Point& point) {
         const Index& k = point.at[axis];
         Value stored = clean.load(code, point.WhereBelow(k, n / 2 + 1));
@@ -200,6 +208,58 @@ Sink FoldedSpectrum(const Sink& bins, const std::vector<int64_t>& extents,
     bins.store(code, MirrorOthers(code, upper, extents, axes).With(axis, Index(n) - k),
                code.Conjugate(value));
   });
+}
+
+std::pair<Source, Sink> FoldedWork(const Operand& bins, const Operand& spare,
+                                   const FactoredAxes& axes) {
+  const int axis = axes.places[0];
+  const int64_t period = axes.factors[0].length;
+  const int64_t periods = axes.in_parts[axis].weight;
+  const int64_t lower_periods = (periods + 1) / 2;
+  // The element's point in `bins` and in `spare`. Just one of them exists.
+  const auto locate = [=](Code& code, Point point) {
+    const Index phase = point.at[axis];
+    Index count;
+    for (size_t i = 1; i < axes.places.size(); ++i) {
+      count = count + point.at[axes.places[i]] * (axes.out_parts[axes.places[i]].weight / period);
+    }
+    point.at.resize(bins.layout.rank() + 1);
+    const Index k = count * period + phase;
+    // 1 at the phases 0 and period / 2 of the upper half.
+    const Index is_edge = code.Select(phase, 1, 1, code.Select(phase, (period + 1) / 2, 0, 1));
+    const Index is_spare = code.Select(count, lower_periods, 0, is_edge);
+    const Index slot = (count - lower_periods) * 2 + code.Select(phase, 1, 0, 1);
+    return std::pair(
+        point.With(axis, code.Select(count, lower_periods, k, Index(period * periods) - k))
+            .WhereBelow(is_spare, 1),
+        point.With(axis, slot).WhereAtLeast(is_spare, 1));
+  };
+  // Every point is inside, which the bounds of the indices do not show.
+  const auto unbounded = [axis](Operand operand) {
+    operand.layout.axes[axis - 1].extent = kMaxElements;
+    return operand;
+  };
+  const Placement like{.strides = RegroupedStrides(ToMemory(bins).strides, axes.out_parts)};
+  return {Derive(
+              like,
+              [=, main = FromMemory(unbounded(bins), false),
+               other = FromMemory(unbounded(spare), false)](Code& code, const Point& point) {
+                const auto [in_bins, in_spare] = locate(code, point);
+                if (in_spare.never) return main.load(code, in_bins);
+                const Value first = main.load(code, in_bins);
+                return fmt::format("({} + {})", first, other.load(code, in_spare));
+              },
+              0),
+          DeriveSink(
+              like,
+              [=, main = ToMemory(unbounded(bins)), other = ToMemory(unbounded(spare))](
+                  Code& code, const Point& point, const Value& value) {
+                const auto [in_bins, in_spare] = locate(code, point);
+                const Value result = code.Let("y", value);
+                main.store(code, in_bins, result);
+                other.store(code, in_spare, result);
+              },
+              0)};
 }
 
 }  // namespace kiln::fft

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
-#include "kernels/fft/pass.h"
+#include "kernels/fft/factors.h"
 
 namespace kiln::fft {
 
@@ -22,6 +23,9 @@ void PutRealAxisLast(std::vector<int>& axes, const std::vector<int64_t>& extents
 Source Paired(const Source& real, int axis, const RecipeBuilder& recipe);
 Sink Paired(const Sink& real, int axis, const RecipeBuilder& recipe);
 
+// The task with both ports paired.
+Task InPairs(Task task, int axis, const RecipeBuilder& recipe);
+
 // Stores bins 0 to n / 2, given the transform of the pairs.
 Epilogue SplitPairs(Sink bins, const std::vector<int64_t>& extents, const std::vector<int>& axes);
 // The values whose inverse transform gives the pairs.
@@ -37,5 +41,10 @@ Source WholeSpectrum(const Source& bins, const std::vector<int64_t>& extents,
 // Takes each bin k with k % period <= period / 2, and stores it or its mirror image.
 Sink FoldedSpectrum(const Sink& bins, const std::vector<int64_t>& extents,
                     const std::vector<int>& axes, int64_t period);
+// Room for the results between the passes of such a transform of one axis. Each element of `axes`
+// lies in `bins` where the bin with its digits will be stored. Bins that are not stored, as their
+// mirror images are computed too, lie in `spare`, which has n / period elements on that axis.
+std::pair<Source, Sink> FoldedWork(const Operand& bins, const Operand& spare,
+                                   const FactoredAxes& axes);
 
 }  // namespace kiln::fft

@@ -52,6 +52,20 @@ Runs LaneRuns(const TileSpace& space, const Tiling& tiling, Side side) {
   return RunsOf(space, tiling, side, first ? tiling.stages.front() : tiling.stages.back());
 }
 
+Sweep SweepOf(std::span<const int64_t> extents, int threads) {
+  Sweep sweep;
+  int64_t count = 1;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    count *= extents[i];
+    if (extents[i] >= std::min<int64_t>(8, extents[sweep.held])) sweep.held = i;
+  }
+  const int64_t extent = extents[sweep.held];
+  const int64_t rounds = CeilDiv(count, threads * kMaxSweptAtOnce);
+  sweep.width = std::clamp<int64_t>(rounds * threads / (count / extent),
+                                    CeilDiv(extent, kMaxSweptAtOnce), extent);
+  return sweep;
+}
+
 int RegistersNeeded(const TileSpace& space, const Tiling& tiling) {
   int most = 8;
   for (const Stage& stage : tiling.stages) {
@@ -78,10 +92,12 @@ int RegistersEach(int groups, int threads) {
   return static_cast<int>(std::min<int64_t>(kRegistersPerUnit / (warps * kWarp) / 8 * 8, 255));
 }
 
+bool UsesTile(const TileSpace& space, const Tiling& tiling) {
+  return tiling.stages.size() + space.mixes + tiling.sweep_in + tiling.sweep_out > 1;
+}
+
 int64_t LocalBytes(const TileSpace& space, const Tiling& tiling) {
-  const bool exchanges =
-      tiling.stages.size() + space.mixes + tiling.sweep_in + tiling.sweep_out > 1;
-  return 1024 + (exchanges ? tiling.Elements() * space.element_bytes * 33 / 32 : 0);
+  return 1024 + (UsesTile(space, tiling) ? tiling.Elements() * space.element_bytes * 33 / 32 : 0);
 }
 
 std::array<int, 2> ResidentGroups(const TileSpace& space, const Tiling& tiling,

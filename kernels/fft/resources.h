@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "kernels/fft/tiling.h"
 
@@ -29,10 +30,22 @@ Runs TileRuns(const TileSpace& space, const Tiling& tiling, Side side);
 // Those that neighbouring work-items cover with one access each.
 Runs LaneRuns(const TileSpace& space, const Tiling& tiling, Side side);
 
+// How work-items share the elements of a sweep. Each takes several along one axis, so that its
+// loads are in flight together.
+struct Sweep {
+  // That axis, and how many work-items lie along it.
+  size_t held = 0;
+  int64_t width = 1;
+};
+// `extents` has at least one axis, the fastest first.
+Sweep SweepOf(std::span<const int64_t> extents, int threads);
+
 // With fewer, a work-item's values spill to memory.
 int RegistersNeeded(const TileSpace& space, const Tiling& tiling);
 // What a work-item may have if a compute unit is to hold this many work-groups.
 int RegistersEach(int groups, int threads);
+// Whether work-items exchange elements through local memory.
+bool UsesTile(const TileSpace& space, const Tiling& tiling);
 // The local memory that a compute unit sets aside for one work-group.
 int64_t LocalBytes(const TileSpace& space, const Tiling& tiling);
 

@@ -224,6 +224,9 @@ TileSpace::TileSpace(const PassGeometry& geometry, Type type, const RecipeBuilde
       element_bytes(static_cast<int>(SizeOf(type))),
       in_work(geometry.in_work),
       out_work(geometry.out_work),
+      in_bytes(geometry.in_bytes == 0 ? element_bytes : std::min(geometry.in_bytes, element_bytes)),
+      out_bytes(geometry.out_bytes == 0 ? element_bytes
+                                        : std::min(geometry.out_bytes, element_bytes)),
       chained(geometry.chained),
       scarce_items(ScarceItems(1.0 * ItemSize(geometry.extents) * element_bytes,
                                geometry.extents[0] == 1 ? 1 : recipe.job().batch, recipe.device())),
@@ -278,6 +281,7 @@ std::string TileSpace::Key() const {
     }
   }
   if (in_work + out_work > 0) key += fmt::format(" w{}:{}", in_work, out_work);
+  if (in_bytes + out_bytes < 2 * element_bytes) key += fmt::format(" n{}:{}", in_bytes, out_bytes);
   if (scarce_items > 0) key += fmt::format(" x{}", scarce_items);
   if (mixes) key += " mixes";
   if (whole_lines) key += " whole";

@@ -53,6 +53,8 @@ struct TileSpace {
   int element_bytes;
   int in_work;
   int out_work;
+  int in_bytes;
+  int out_bytes;
   bool chained;
   // See ScarceItems.
   int64_t scarce_items;

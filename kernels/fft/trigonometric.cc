@@ -1,7 +1,6 @@
 // Cosine and sine transforms, as Fourier transforms with steps fused at both ends.
 #include <algorithm>
 #include <numbers>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -94,8 +93,9 @@ void AddDct2(Planner& planner, Task task, bool orthogonalize) {
   const int64_t n = task.extents[axis];
   if (orthogonalize) task.sink = Mapped(task.sink, EndWeights(axis, 1 / kRootTwo));
   task.source = Moved(task.source, EvensThenOdds(axis, n));
-  task.sink = DeriveSink(task.sink, [=, sink = task.sink](Code& code, const Point& point,
-                                                          const Value& value) {
+  task.sink = DeriveSink(Spanning(task.sink, 2), [=, sink = task.sink](Code& code,
+                                                                       const Point& point,
+                                                                       const Value& value) {
     const Index& k = point.at[axis];
     const Value both = code.Let("y", code.Times(value, Root(code, 4 * n, k)));
     sink.store(code, point, both);
@@ -106,24 +106,20 @@ void AddDct2(Planner& planner, Task task, bool orthogonalize) {
   AddRealToComplex(planner, std::move(task));
 }
 
-void AddDct3(Planner& planner, Task task, bool orthogonalize, bool two_lines) {
-  const int axis = task.axes[0];
-  const int64_t n = task.extents[axis];
-  if (orthogonalize) task.source = Mapped(task.source, EndWeights(axis, kRootTwo));
-  task.source = Derive(
-      task.source,
-      [=, source = task.source](Code& code, const Point& point) {
-        const Index& k = point.at[axis];
-        const Value low = source.load(code, point);
-        const Value high = source.load(code, point.With(axis, Index(n) - k).WhereAtLeast(k, 1));
-        const Value both = two_lines ? fmt::format("({} - {})", low, code.TimesI(high))
-                                     : code.Conjugate(code.Joined(low, high));
-        return code.Times(both, Root(code, 4 * n, k), true);
-      },
-      two_lines ? 3 * kStepWork : kStepWork);
-  task.sink = Moved(task.sink, EvensThenOdds(axis, n));
-  task.inverse = true;
-  (two_lines ? AddComplex : AddComplexToReal)(planner, std::move(task));
+Pass WithEpilogue(const Task& task, Source source, Sink sink, Epilogue epilogue) {
+  PassGeometry geometry = GeometryBetween(source, sink, task.extents, task.axes);
+  geometry.has_epilogue = true;
+  return {.geometry = std::move(geometry),
+          .inverse = task.inverse,
+          .source = std::move(source),
+          .sink = std::move(sink),
+          .epilogue = std::move(epilogue)};
+}
+
+// Whether this one pass is likely to beat two.
+bool IsFast(Planner& planner, const Pass& pass) {
+  return LinesCost(planner, pass.geometry, {}) <
+         3 * planner.CopyCost(ItemSize(pass.geometry.extents));
 }
 
 // Of two real lines, one in the real and one in the imaginary parts. It takes one pass.
@@ -145,29 +141,68 @@ Pass Dct2OfTwoLines(const Task& task, bool orthogonalize) {
     sink.store(code, point.With(axis, Index(n) - k).WhereAtLeast(k, 1).WhereBelow(k, (n + 1) / 2),
                code.TimesI(fmt::format("{} - {}", a, b)));
   };
-  return {.geometry = {.extents = task.extents,
-                       .axes = task.axes,
-                       .in_strides = task.source.strides,
-                       .out_strides = task.sink.strides,
-                       .has_epilogue = true},
-          .source = Moved(task.source, EvensThenOdds(axis, n)),
-          .sink = sink,
-          .epilogue = std::move(epilogue)};
+  const Source source = Moved(task.source, EvensThenOdds(axis, n));
+  return WithEpilogue(task, source, sink, std::move(epilogue));
+}
+
+// The complex-to-real transform of an even length, with its results put back from EvensThenOdds.
+// They are gathered in local memory, since scattered stores would each fill a quarter of a sector.
+Pass UnscramblingPass(Task task, const RecipeBuilder& recipe) {
+  const int axis = task.axes[0];
+  const Source source = JoinPairs(task.source, task.extents, task.axes);
+  const Sink sink = Scaled(Paired(task.sink, axis, recipe), task.scale);
+  const int64_t half = task.extents[axis] /= 2;
+  const auto run = [=](Code& code, const Point& point, const Source& pairs) {
+    if (point.never) return;
+    const Index j = code.Quotient(point.at[axis], 2);
+    const Value rising = code.Let("y", pairs.load(code, point.With(axis, j)));
+    const Value falling = code.Let("y", pairs.load(code, point.With(axis, Index(half - 1) - j)));
+    sink.store(code, point,
+               fmt::format("({0} == 0 ? (real2)({1}.x, {2}.y) : (real2)({1}.y, {2}.x))",
+                           code.Remainder(point.at[axis], 2).Text(), rising, falling));
+  };
+  return WithEpilogue(task, source, sink, {task.extents, run});
+}
+
+// With `two_lines`, the real and the imaginary parts are each a line.
+void AddDct3(Planner& planner, Task task, bool orthogonalize, bool two_lines) {
+  const int axis = task.axes[0];
+  const int64_t n = task.extents[axis];
+  if (orthogonalize) task.source = Mapped(task.source, EndWeights(axis, kRootTwo));
+  const auto bins = [=, source = task.source](Code& code, const Point& point) {
+    const Index& k = point.at[axis];
+    const Value low = source.load(code, point);
+    const Value high = source.load(code, point.With(axis, Index(n) - k).WhereAtLeast(k, 1));
+    const Value both = two_lines ? fmt::format("({} - {})", low, code.TimesI(high))
+                                 : code.Conjugate(code.Joined(low, high));
+    return code.Times(both, Root(code, 4 * n, k), true);
+  };
+  task.source =
+      two_lines ? Derive(task.source, bins, 3 * kStepWork) : Derive(Spanning(task.source, 2), bins);
+  task.inverse = true;
+  if (!two_lines && IsPaired(n) && task.sink.strides[axis] == std::ranges::min(task.sink.strides)) {
+    Pass pass = UnscramblingPass(task, planner.recipe());
+    if (IsFast(planner, pass)) return AddLines(planner, std::move(pass), {});
+  }
+  task.sink = Moved(task.sink, EvensThenOdds(axis, n));
+  (two_lines ? AddComplex : AddComplexToReal)(planner, std::move(task));
 }
 
 // Elements 2j and n - 1 - 2j make one complex number, going in and coming out.
 void AddEvenDct4(Planner& planner, Task task) {
   const int axis = task.axes[0];
   const int64_t n = task.extents[axis];
-  task.source = Derive(task.source, [=, source = task.source](Code& code, const Point& point) {
-    const Index even = point.at[axis] * 2;
-    const Value low = source.load(code, point.With(axis, even));
-    const Value high = source.load(code, point.With(axis, Index(n - 1) - even));
-    const Value both = code.Joined(low, high);
-    return code.Times(both, Root(code, 8 * n, even * 2 + 1));
-  });
+  task.source =
+      Derive(Spanning(task.source, 2), [=, source = task.source](Code& code, const Point& point) {
+        const Index even = point.at[axis] * 2;
+        const Value low = source.load(code, point.With(axis, even));
+        const Value high = source.load(code, point.With(axis, Index(n - 1) - even));
+        const Value both = code.Joined(low, high);
+        return code.Times(both, Root(code, 8 * n, even * 2 + 1));
+      });
   task.sink = DeriveSink(
-      task.sink, [=, sink = task.sink](Code& code, const Point& point, const Value& value) {
+      Spanning(task.sink, 2),
+      [=, sink = task.sink](Code& code, const Point& point, const Value& value) {
         const Index even = point.at[axis] * 2;
         const Value both = code.Let("y", code.Times(value, Root(code, 2 * n, point.at[axis])));
         sink.store(code, point.With(axis, even), both);
@@ -196,14 +231,6 @@ void AddDct4(Planner& planner, Task task) {
   AddComplex(planner, std::move(task));
 }
 
-// The task on complex elements, each of two neighbours on `axis`.
-Task InPairs(Task task, int axis, const RecipeBuilder& recipe) {
-  task.extents[axis] /= 2;
-  task.source = Paired(task.source, axis, recipe);
-  task.sink = Paired(task.sink, axis, recipe);
-  return task;
-}
-
 // The axis among `others` whose neighbouring lines should go as one complex line. That halves the
 // work of an odd length, and the accesses to memory where the lines lie side by side.
 std::optional<int> PartnerAxis(const Task& task, std::vector<int> others) {
@@ -217,8 +244,9 @@ std::optional<int> PartnerAxis(const Task& task, std::vector<int> others) {
                                                        : std::nullopt;
 }
 
-// `all_axes` are those of the whole transform, along which rounding errors may spread.
 // The sine transforms II to IV are the cosine ones with one side reversed and signs on the other.
+// Lines share a complex transform only along `all_axes`, where the whole transform mixes them
+// anyway.
 void AddOneAxis(Planner& planner, Task task, const std::vector<int>& all_axes, Transform transform,
                 bool orthogonalize) {
   const int axis = task.axes[0];
@@ -229,8 +257,7 @@ void AddOneAxis(Planner& planner, Task task, const std::vector<int>& all_axes, T
   if (const std::optional<int> partner = PartnerAxis(task, all_axes);
       partner && (second || third)) {
     Task pairs = InPairs(task, *partner, planner.recipe());
-    two_lines = third || LinesCost(planner, Dct2OfTwoLines(pairs, false).geometry, {}) <
-                             3 * planner.CopyCost(ItemSize(pairs.extents));
+    two_lines = third || IsFast(planner, Dct2OfTwoLines(pairs, false));
     if (two_lines) task = std::move(pairs);
   }
   if (transform == Transform::kDst2) {
@@ -257,54 +284,24 @@ void AddOneAxis(Planner& planner, Task task, const std::vector<int>& all_axes, T
   }
 }
 
-// All of the task's axes in one pass, by their matrices.
-Pass MatrixPass(const Task& real, Transform transform, bool orthogonalize,
-                const RecipeBuilder& recipe) {
-  // The two parts of an element never mix, so neighbours on any axis can share one.
-  std::vector<int> all(real.extents.size() - 1);
-  std::iota(all.begin(), all.end(), 1);
-  PutRealAxisLast(all, real.extents, real.source.strides);
-  const int paired = IsPaired(real.extents[all.back()]) ? all.back() : 0;
-  const Task task = paired > 0 ? InPairs(real, paired, recipe) : real;
-  const auto line_map = [=, extents = real.extents](Code& code, int axis) {
-    const Packing across = paired > 0 ? Packing::kTwoLines : Packing::kRealParts;
-    return IncludeMatrix(code, transform, static_cast<int>(extents[axis]), orthogonalize,
-                         axis == paired ? Packing::kPairs : across);
-  };
-  return {.geometry = {.extents = task.extents,
-                       .axes = task.axes,
-                       .in_strides = task.source.strides,
-                       .out_strides = task.sink.strides,
-                       .whole_lines = true},
-          .source = task.source,
-          .line_map = line_map,
-          .sink = Scaled(task.sink, task.scale)};
-}
-
 bool IsShort(int64_t length, const Planner& planner) {
   return length > 1 &&
          length <= std::min(kLongestMatrix, TileCapacity(planner.device(), planner.type()));
 }
 
-// The axes of each transform in turn: short ones together, as far as a work-group holds them.
-std::vector<std::vector<int>> GroupsOfAxes(Planner& planner, Task task, Transform transform) {
-  std::vector<int> order = task.axes;
-  std::ranges::stable_sort(order, {}, [&](int axis) { return task.source.strides[axis]; });
-  std::vector<std::vector<int>> groups(1);
-  for (const int axis : order) {
-    if (!IsShort(task.extents[axis], planner)) {
-      groups.push_back({axis});
-      continue;
+// How many of the task's axes, from the first, one pass takes by their matrices.
+size_t ShortAxes(Planner& planner, const Task& task, Transform transform) {
+  Task part = task;
+  part.axes.clear();
+  for (const int axis : task.axes) {
+    if (!IsShort(task.extents[axis], planner)) break;
+    part.axes.push_back(axis);
+    if (part.axes.size() > 1 && planner.Cost(MatrixPass(planner, part, transform, false).geometry) >
+                                    2 * planner.CopyCost(ItemSize(task.extents) / 2)) {
+      return part.axes.size() - 1;
     }
-    task.axes = groups[0];
-    task.axes.push_back(axis);
-    const double cost = planner.Cost(MatrixPass(task, transform, false, planner.recipe()).geometry);
-    if (cost > 2 * planner.CopyCost(ItemSize(task.extents) / 2))
-      groups.insert(groups.begin(), std::vector<int>());
-    groups[0].push_back(axis);
   }
-  std::erase(groups, std::vector<int>());
-  return groups;
+  return part.axes.size();
 }
 
 Transform InverseOf(Transform transform) {
@@ -326,23 +323,33 @@ Transform InverseOf(Transform transform) {
 
 void AddTrigonometric(Planner& planner, const Task& task, Transform transform, bool orthogonalize) {
   if (task.inverse) transform = InverseOf(transform);
-  const std::vector<std::vector<int>> groups = GroupsOfAxes(planner, task, transform);
+  Task rest = task;
+  rest.inverse = false;
+  std::ranges::stable_sort(rest.axes, {}, [&](int axis) {
+    return std::pair(!IsShort(task.extents[axis], planner), task.source.strides[axis]);
+  });
   const Type real = RealOf(planner.type());
   std::optional<Temporary> scratch;
-  if (groups.size() > 1 && !CanHold(task.sink, real, task.extents)) {
-    scratch = planner.Allocate(real, task.extents, task.sink.strides);
-  }
-  const std::optional<Operand> work = scratch ? scratch->operand : task.sink.plain;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const bool last = i + 1 == groups.size();
-    Task part{.extents = task.extents,
-              .axes = groups[i],
-              .scale = last ? task.scale : 1,
-              .in_place = task.in_place || i > 0,
-              .source = i == 0 ? task.source : FromMemory(*work, false),
-              .sink = last ? task.sink : ToMemory(*work)};
-    if (IsShort(task.extents[part.axes[0]], planner)) {
-      planner.Add(MatrixPass(part, transform, orthogonalize, planner.recipe()));
+  while (!rest.axes.empty()) {
+    Task part = rest;
+    size_t count = ShortAxes(planner, part, transform);
+    if (std::max<size_t>(count, 1) < rest.axes.size()) {
+      if (!scratch && !CanHold(task.sink, real, task.extents)) {
+        scratch = planner.Allocate(real, task.extents, task.sink.strides);
+      }
+      const Operand& work = scratch ? scratch->operand : *task.sink.plain;
+      part.sink = ToMemory(work);
+      part.scale = 1;
+      rest.source = FromMemory(work, false);
+      rest.in_place = true;
+      // With another sink, fewer may fit.
+      part.axes.resize(std::max<size_t>(count, 1));
+      count = ShortAxes(planner, part, transform);
+    }
+    part.axes.resize(std::max<size_t>(count, 1));
+    rest.axes.erase(rest.axes.begin(), rest.axes.begin() + std::ssize(part.axes));
+    if (count > 0) {
+      planner.Add(MatrixPass(planner, part, transform, orthogonalize));
     } else {
       AddOneAxis(planner, std::move(part), task.axes, transform, orthogonalize);
     }

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
+#include <numeric>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "kernels/fft/numbers.h"
+#include "kernels/fft/real_ports.h"
 
 namespace kiln::fft {
 namespace {
@@ -152,8 +156,16 @@ class ProductWriter {
   int count_ = 0;
 };
 
-}  // namespace
+// How a line of n real numbers lies in an array of real2.
+enum class Packing : uint8_t {
+  kRealParts,
+  // Two lines, one in the real and one in the imaginary parts.
+  kTwoLines,
+  // In n / 2 elements.
+  kPairs,
+};
 
+// Includes `void NAME(real2* v)`, which transforms in place, and returns its name.
 std::string IncludeMatrix(Code& code, Transform transform, int n, bool orthogonalize,
                           Packing packing) {
   constexpr std::array kSuffixes = {"", "_twice", "_paired"};
@@ -174,6 +186,36 @@ std::string IncludeMatrix(Code& code, Transform transform, int n, bool orthogona
   source.Close();
   code.kernel().Include(source.text());
   return name;
+}
+
+// Neighbours on the axis `paired` share an element, unless that is 0.
+Pass PassInPairs(const Task& real, int paired, Transform transform, bool orthogonalize,
+                 const RecipeBuilder& recipe) {
+  const Task task = paired > 0 ? InPairs(real, paired, recipe) : real;
+  const auto line_map = [=, extents = real.extents](Code& code, int axis) {
+    const Packing across = paired > 0 ? Packing::kTwoLines : Packing::kRealParts;
+    return IncludeMatrix(code, transform, static_cast<int>(extents[axis]), orthogonalize,
+                         axis == paired ? Packing::kPairs : across);
+  };
+  PassGeometry geometry = GeometryBetween(task.source, task.sink, task.extents, task.axes);
+  geometry.whole_lines = true;
+  return {.geometry = std::move(geometry),
+          .source = task.source,
+          .line_map = line_map,
+          .sink = Scaled(task.sink, task.scale)};
+}
+
+}  // namespace
+
+Pass MatrixPass(Planner& planner, const Task& task, Transform transform, bool orthogonalize) {
+  // The two parts of an element never mix, so neighbours on any axis can share one.
+  std::vector<int> all(task.extents.size() - 1);
+  std::iota(all.begin(), all.end(), 1);
+  PutRealAxisLast(all, task.extents, task.source.strides);
+  Pass single = PassInPairs(task, 0, transform, orthogonalize, planner.recipe());
+  if (!IsPaired(task.extents[all.back()])) return single;
+  Pass pairs = PassInPairs(task, all.back(), transform, orthogonalize, planner.recipe());
+  return planner.Cost(pairs.geometry) <= planner.Cost(single.geometry) ? pairs : single;
 }
 
 }  // namespace kiln::fft

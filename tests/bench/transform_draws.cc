@@ -126,7 +126,8 @@ std::string DrawStft(Dice& dice, int64_t input_bytes) {
   const int64_t length = dice.Below(3) == 0 ? LengthNear(frame * std::numbers::sqrt2, 0) : frame;
   const int64_t samples =
       frame + dice.LogUniform(hop, std::max<double>(hop, LargestItem(input_bytes)));
-  const double growth = std::max<double>(1, 1.0 * ((samples - frame) / hop + 1) * length / samples);
+  const int64_t frames = (samples - frame) / hop + 1;
+  const double growth = std::max(1.0, 1.0 * frames * length / samples);
   const bool complex = dice.Below(4) == 0;
   const std::string start =
       DrawStart(dice, complex, DrawBits(dice, true), {samples}, growth, input_bytes);

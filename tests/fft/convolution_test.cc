@@ -33,7 +33,7 @@ Tensor RunOn(const Client& client, const Problem& problem,
   }
   Memory output(client, {dense(result, type)}, 0);
   output.Bind(operands);
-  client.Run(problem, operands, {.batch = kBatch});
+  client.Run(problem, operands, {.batch = result[0]});
   output.Fetch({dense(result, type)});
   return output.Read(dense(result, type));
 }
@@ -79,14 +79,14 @@ Tensor DirectSums(const Convolution& problem, const Tensor& signal, const Tensor
   return result;
 }
 
-void CheckConvolution(const Client& client, Convolution problem) {
+void CheckConvolution(const Client& client, Convolution problem, int64_t batch = kBatch) {
   SCOPED_TRACE(fmt::format("{} {} by {}, mode {}, correlate {}, spectrum {}, distance {}",
                            NameOf(problem.type), fmt::join(problem.signal.shape, "x"),
                            fmt::join(problem.filter.shape, "x"), static_cast<int>(problem.mode),
                            problem.correlate, problem.filter_is_spectrum,
                            problem.filter.distance.value_or(0)));
-  const Tensor signal = RandomTensor(Batched(kBatch, problem.signal.shape), problem.type, 1);
-  Tensor filter = RandomTensor(Batched(problem.filter.distance ? kBatch : 1, problem.filter.shape),
+  const Tensor signal = RandomTensor(Batched(batch, problem.signal.shape), problem.type, 1);
+  Tensor filter = RandomTensor(Batched(problem.filter.distance ? batch : 1, problem.filter.shape),
                                problem.type, 2);
   const Tensor expected = DirectSums(problem, signal, filter);
   Type filter_type = problem.type;
@@ -96,7 +96,7 @@ void CheckConvolution(const Client& client, Convolution problem) {
     filter = Transformed<long double>({.shape = problem.signal.shape, .transform = kind}, filter);
     filter_type = ComplexOf(problem.type);
     problem.filter.shape.clear();
-    if (problem.filter.distance) problem.filter.distance = CountOf(filter.shape) / kBatch;
+    if (problem.filter.distance) problem.filter.distance = CountOf(filter.shape) / batch;
   }
   const Tensor actual = RunOn(client, problem, {{signal, problem.type}, {filter, filter_type}},
                               expected.shape, problem.type);
@@ -164,7 +164,12 @@ TEST(Convolution, EveryWayWithoutRacesOrOverruns) {
       Of({997}, {5}, Type::kC64, Mode::kCircular, true),
       // A prime length, whose spectrum goes back to taps.
       WithSpectrum(Of({101}, {9}, Type::kF32, Mode::kCircular))};
-  UnderOclgrind([&](const Client& client) { CheckConvolutions(client, problems); });
+  UnderOclgrind([&](const Client& client) {
+    CheckConvolutions(client, problems);
+    // For a large batch, half a spectrum is unfolded beforehand.
+    CheckConvolution(client, WithSpectrum(Of({3, 6}, {2, 2}, Type::kF32, Mode::kCircular, true)),
+                     300);
+  });
 }
 
 std::vector<Convolution> RandomConvolutions(int64_t count, double most_points, uint64_t salt) {

@@ -26,6 +26,18 @@ DeviceSpec Device(Family family, int64_t local_bytes, int max_work_group) {
 
 DeviceSpec H100() { return Device(Family::kHopper, kLargeLocalBytes, 1024); }
 
+std::vector<DeviceSpec> Devices() {
+  return {H100(), Device(Family::kGpu, 16384, 256), Device(Family::kCpu, 1024, 1)};
+}
+
+Shape AnyShape(std::mt19937_64& random) {
+  Shape shape(1 + random() % 4);
+  for (int64_t& extent : shape) {
+    extent = 1 + random() % (int64_t{2} << random() % (26 / shape.size()));
+  }
+  return shape;
+}
+
 absl::Status PlanAny(const Fft& fft, RecipeBuilder& recipe) { return fft::PlanFft(fft, recipe); }
 absl::Status PlanAny(const Stft& stft, RecipeBuilder& recipe) {
   return fft::PlanStft(stft, recipe);
@@ -71,6 +83,25 @@ TEST(Planning, OutOfPlaceSmoothLengthsWorkInTheirOutput) {
   }
 }
 
+TEST(Planning, LongRealTransformsWorkInTheirOutputToo) {
+  constexpr int64_t kLength = int64_t{1} << 27;
+  const Fft fft{.shape = {kLength}, .transform = Transform::kRealToComplex};
+  const Recipe recipe = RecipeFor(fft, H100(), 1).value();
+  ASSERT_EQ(recipe.scratch.size(), 1);
+  EXPECT_LT(recipe.scratch[0].bytes_per_item, kLength / 4);
+}
+
+TEST(Planning, SmallFiltersAndSmallCosineBlocksTakeOnePassOverTheBatch) {
+  const auto passes = [](const auto& problem) {
+    return std::ranges::count(RecipeFor(problem).value().launches, false, &Launch::once);
+  };
+  EXPECT_EQ(passes(Convolution{.signal = {.shape = {1080, 1920}}, .filter = {.shape = {9, 9}}}), 1);
+  EXPECT_EQ(passes(Convolution{.signal = {.shape = {99, 99, 99}}, .filter = {.shape = {3, 3, 3}}}),
+            1);
+  EXPECT_EQ(passes(Fft{.shape = {8, 8, 8}, .transform = Transform::kDct2}), 1);
+  EXPECT_EQ(passes(Convolution{.signal = {.shape = {1 << 20}}, .filter = {.shape = {1 << 19}}}), 3);
+}
+
 TEST(Planning, BatchesLargerThanTheCacheRunAsOneChain) {
   DeviceSpec device = H100();
   device.capabilities = {Capability::kPtx};
@@ -90,19 +121,33 @@ TEST(Planning, SourceDoesNotDependOnTheBatchOrTheScale) {
 
 TEST(Planning, AnyCaseHasAPlanOnAnyDevice) {
   std::mt19937_64 random(Seed());
-  const std::vector<DeviceSpec> devices = {H100(), Device(Family::kGpu, 16384, 256),
-                                           Device(Family::kCpu, 1024, 1)};
+  const std::vector<DeviceSpec> devices = Devices();
   for (int64_t i = 0; i < Cases(150); ++i) {
-    Shape shape(1 + random() % 4);
-    for (int64_t& extent : shape)
-      extent = 1 + random() % (int64_t{2} << random() % (26 / shape.size()));
-    const Case test = RandomCase(random, shape);
+    const Case test = RandomCase(random, AnyShape(random));
     const DeviceSpec& device = devices[i % devices.size()];
     const absl::StatusOr<Recipe> recipe = RecipeFor(test.fft, device);
     ASSERT_TRUE(recipe.ok()) << recipe.status() << " " << Describe(test);
     for (const Launch& launch : recipe->launches) {
       EXPECT_LE(launch.grid.group_size, device.max_work_group) << Describe(test);
     }
+  }
+}
+
+TEST(Planning, AnyConvolutionHasAPlanOnAnyDevice) {
+  std::mt19937_64 random(Seed());
+  const std::vector<DeviceSpec> devices = Devices();
+  for (int64_t i = 0; i < Cases(150); ++i) {
+    using Mode = Convolution::Mode;
+    Convolution problem{.signal = {.shape = AnyShape(random)},
+                        .type = static_cast<Type>(random() % 6),
+                        .mode = static_cast<Mode>(std::min<uint64_t>(random() % 6, 3)),
+                        .correlate = random() % 2 == 0};
+    problem.filter_is_spectrum = problem.mode == Mode::kCircular && random() % 2 == 0;
+    for (const int64_t n : problem.filter_is_spectrum ? Shape() : problem.signal.shape) {
+      problem.filter.shape.push_back(1 + static_cast<int64_t>(random() % n >> random() % 8));
+    }
+    const auto recipe = RecipeFor(problem, devices[i % devices.size()], 1 << random() % 12);
+    ASSERT_TRUE(recipe.ok()) << recipe.status() << " in case " << i;
   }
 }
 

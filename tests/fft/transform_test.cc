@@ -106,6 +106,7 @@ std::vector<Case> CasesOfSeveralPasses() {
           {{.shape = {19 * 23}}},
           {{.shape = {48, 40}}},
           {{.shape = {1200}, .transform = kForward}},
+          {{.shape = {2 * 27 * 25}, .transform = kForward, .precision = Precision::kF64}},
           {{.shape = {675}, .transform = kForward, .inverse = true}},
           {{.shape = {2 * 263}, .transform = kForward}},
           {{.shape = {30, 36}, .transform = kBackward}},
@@ -123,7 +124,8 @@ TEST(Fft, SeveralPasses) {
 TEST(Fft, RandomKindsAndLayouts) { CheckAll(SharedClient(), RandomCases(Cases(14), 1, 400, 1)); }
 
 TEST(Fft, RandomKindsAndLayoutsInSeveralPasses) {
-  CheckAll(CrampedClient(), RandomCases(Cases(6), 200, 3000, 2));
+  UnderOclgrind(
+      [](const Client& client) { CheckAll(client, RandomCases(Cases(12), 200, 3000, 2)); });
 }
 
 TEST(Fft, InPlaceWithAnotherLayout) {
@@ -143,6 +145,7 @@ TEST(Fft, NoRacesOrOverrunsInAnyFamily) {
   cases.push_back({{.shape = {4, 12}, .transform = kForward}, 9});
   cases.push_back({{.shape = {94}, .transform = Transform::kDct2}, 5});
   cases.push_back({{.shape = {47}, .transform = Transform::kDct3}, 9});
+  cases.push_back({{.shape = {94}, .transform = Transform::kDst3}, 5});
   UnderOclgrind([&](const Client& client) { CheckAll(client, cases); });
 }
 

@@ -23,8 +23,8 @@ class CuFft : public CudaSystem {
  public:
   std::vector<Call> Prepare(const Workload& workload) override {
     if (!workload.fft() || !HasPlan(*workload.fft())) {
-      std::vector<std::byte*> operands;
-      for (int i = 0; i < std::ssize(workload.operands); ++i) operands.push_back(at(i));
+      std::vector<std::byte*> operands(workload.operands.size());
+      for (int i = 0; i < std::ssize(operands); ++i) operands[i] = at(i);
       return Compose(workload, operands);
     }
     const FftCall call(*workload.fft());

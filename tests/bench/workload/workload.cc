@@ -84,7 +84,9 @@ double Workload::Bytes() const {
   double bytes = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Operand& operand = operands[i];
-    const bool updated = operand.written && operand.contents;
+    // A transform out of place only leaves the gaps in its output as they are.
+    const bool updated =
+        operand.written && operand.contents && (blas() || (fft() && fft()->in_place));
     const bool half = i < matrices.size() && matrices[i].kind != Matrix::Kind::kGeneral &&
                       matrices[i].storage == Matrix::Storage::kFull;
     bytes += operand.bytes * (updated ? 2.0 : 1.0) * (half ? 0.5 : 1.0);
