@@ -80,13 +80,17 @@ std::optional<std::string> SocketPathOf(std::string_view address) {
   return std::nullopt;
 }
 
-std::optional<std::string> UserSocketPath() {
-  for (const auto& [variable, below] : {std::pair{"XDG_RUNTIME_DIR", ""}, {"HOME", "/.cache"}}) {
+std::optional<std::string> UserFolder(const char* xdg_variable) {
+  for (const auto& [variable, below] : {std::pair{xdg_variable, ""}, {"HOME", "/.cache"}}) {
     const char* folder = std::getenv(variable);
-    if (folder != nullptr && *folder != '\0')
-      return std::string(folder) + below + "/kiln/kiln.sock";
+    if (folder != nullptr && *folder != '\0') return std::string(folder) + below + "/kiln";
   }
   return std::nullopt;
+}
+
+std::optional<std::string> UserSocketPath() {
+  const std::optional<std::string> folder = UserFolder("XDG_RUNTIME_DIR");
+  return folder ? std::optional(*folder + "/kiln.sock") : std::nullopt;
 }
 
 std::optional<sockaddr_un> SocketAddress(const std::string& path) {

@@ -27,6 +27,8 @@ inline constexpr size_t kFreeMessageBytes = size_t{64} << 10;
 
 // The path in "unix:PATH" or "unix://PATH".
 std::optional<std::string> SocketPathOf(std::string_view address);
+// `kiln` in the folder that the variable names, or else in ~/.cache.
+std::optional<std::string> UserFolder(const char* xdg_variable);
 // Where this user's daemon listens by default, if the environment names a folder for it.
 std::optional<std::string> UserSocketPath();
 

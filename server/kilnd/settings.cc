@@ -119,14 +119,6 @@ class Flags {
   CLI::App& app_;
 };
 
-std::string DefaultCacheFolder() {
-  for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", ""}, {"HOME", "/.cache"}}) {
-    const char* folder = std::getenv(variable);
-    if (folder != nullptr && *folder != '\0') return std::string(folder) + below + "/kiln";
-  }
-  return "";
-}
-
 // The host's, or the container's limit if that is less.
 int64_t MemoryBytes() {
   const int64_t host = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -186,7 +178,7 @@ void AddListening(Flags& flags, service::Options& service) {
 void AddDevices(Flags& flags, runtime::Options& runtime) {
   flags.Group("Devices and cache");
   flags.List("device", runtime.devices, "gpu, cpu, all, an index or part of a name; repeatable");
-  runtime.cache_dir = DefaultCacheFolder();
+  runtime.cache_dir = local::UserFolder("XDG_CACHE_HOME").value_or("");
   flags.Add("cache-dir", runtime.cache_dir, "Where kernels and tuning are kept; \"\" for nowhere")
       ->default_str(runtime.cache_dir);
   flags.Bytes("disk-cache-bytes", runtime.disk_cache_bytes, "The most to keep on disk")

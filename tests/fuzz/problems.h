@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/signature/routines.h"
 #include "kiln/problem.h"
 #include "tests/fuzz/input.h"
 
@@ -111,7 +112,7 @@ class Problems {
   }
 
   Blas NextBlas() {
-    Blas blas = {.routine = in_.UpTo(Routine::kConvgemm),
+    Blas blas = {.routine = in_.UpTo(kLastRoutine),
                  .type = NextType(),
                  .order = in_.UpTo(Order::kRowMajor),
                  .trans_a = in_.UpTo(Transpose::kConjugate),
@@ -135,7 +136,7 @@ class Problems {
     if (in_.OneIn(8)) blas.math = Math::kTf32;
     blas.scalar_arrays = in_.OneIn(8);
     while (in_.OneIn(8)) blas.epilogue.push_back(NextPointwise());
-    if (blas.routine < Routine::kIm2col) return blas;
+    if (KindOf(blas.routine) != RoutineKind::kPatches) return blas;
     Patches& patches = blas.patches;
     patches = {.channels = in_.Integer(),
                .image = {in_.Integer(), in_.Integer()},
