@@ -297,7 +297,12 @@ class MapWriter {
     WriteLoadsThenElements(unroll, inner_axes, declare, declare);
     if (unroll > 1) {
       out_.Else();
-      WritePartialRun(run, unroll, inner_axes);
+      // In halves, or its addresses would take more registers than a whole run needs.
+      out_.Text("#pragma unroll 1");
+      out_.Open("for (long piece = {}; piece < {}; piece += {} * {})", run.first, run.end,
+                unroll / 2, run.step);
+      WritePartialRun({run.index, "piece", run.step, run.end}, unroll / 2, inner_axes);
+      out_.Close();
     }
     out_.Close();
   }
