@@ -116,7 +116,8 @@ def test_jobs_spread_over_replicas_and_survive_one(number):
                 future.result()
 
 
-def test_an_interrupted_call_leaves_the_connection_usable():
+@pytest.mark.parametrize("call", [lambda: check_fft(seed=1), lambda: kiln.zeros(1000)])
+def test_an_interrupted_call_leaves_the_connection_usable(call):
     with Daemon() as daemon, kiln.connect(daemon.address) as connection:
         check_fft()
         kept = connection.to_device([1.0, 2.0])
@@ -124,10 +125,11 @@ def test_an_interrupted_call_leaves_the_connection_usable():
         main = threading.main_thread().ident
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.5, signal.pthread_kill, (main, signal.SIGINT)).start()
-            check_fft(seed=1)
+            call()
         daemon.process.send_signal(signal.SIGCONT)
         check_fft(seed=2)
         assert kept.get().tolist() == [1, 2]
+        eventually(lambda: connection.status()["buffer_bytes"] == kept.nbytes)
 
 
 def test_descriptors_do_not_leak():

@@ -1,5 +1,7 @@
 """Arrays that cross in pieces. Most tests shrink the pieces, so that small arrays take that way."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -80,6 +82,34 @@ def test_pieces_follow_the_jobs_before_them(connection, small_pieces):
         kiln.blas.axpy(x, y)
     x[...] = np.zeros(600)
     assert_close(y.get(), np.full(600, 100.0))
+
+
+def test_threads_move_large_arrays_both_ways_at_once(connection):
+    def round_trips(seed):
+        x = np.full(2_200_000, float(seed))
+        return all((connection.to_device(x).get() == x).all() for _ in range(2))
+
+    futures = [connection.submit(round_trips, seed) for seed in range(3)]
+    assert all(future.result() for future in futures)
+
+
+@pytest.mark.parametrize("address", ["address", "tcp_address"])
+def test_a_job_is_repeated_if_the_daemon_restarts_between_pieces(
+    address, small_pieces, monkeypatch
+):
+    x = random_array((200, 6), complex)
+    with Daemon() as daemon, kiln.connect(getattr(daemon, address), reconnect_seconds=120):
+        deliver, count = _bulk.Flight.deliver, itertools.count()
+
+        def deliver_and_restart(flight):
+            deliver(flight)
+            if next(count) == 20:
+                daemon.stop()
+                daemon.start()
+
+        monkeypatch.setattr(_bulk.Flight, "deliver", deliver_and_restart)
+        assert_close(kiln.fft.fft(x), np.fft.fft(x))
+        assert next(count) > 200
 
 
 def test_a_job_whose_arrays_get_no_buffers_travels_whole(small_pieces):

@@ -63,7 +63,10 @@ class Span(NamedTuple):
 
 
 def _manner(transport: Transport) -> _Manner:
-    return _INLINE if transport.pool is None else _SHARED
+    if transport.pool is not None:
+        return _SHARED
+    # Sending on a socket blocks, and a lane that has unread data on it would never get its turn.
+    return _INLINE if transport.uses_grpc else _INLINE._replace(window=1)
 
 
 def _suits(transport: Transport, host: HostMemory) -> bool:
@@ -138,7 +141,7 @@ def _move(
     if not waiting:
         return
     lanes = min(sum(span.nbytes for span in spans) // manner.bytes_per_lane, manner.most_lanes)
-    if lanes > 1 and transport.pool is None:
+    if lanes > 1 and transport.uses_grpc:
         session.call(Request(ping={}))  # what was sent before stays ahead of the other streams
     # A piece on the session's own stream is answered after the jobs that wrote it, so that their
     # failure is known by then.

@@ -83,13 +83,25 @@ class Session:
         return False
 
     def allocate(self, size: int, device: int | None) -> int:
-        request = Request(allocate={"bytes": size, "device": device})
         self.send_deferred()
         try:
-            number: int = self.call(request).buffer
+            return self._allocate_once(size, device)
         except ResourceExhaustedError:
             self.drain()  # freed buffers last as long as the jobs that use them
-            number = self.call(request).buffer
+            return self._allocate_once(size, device)
+
+    def _allocate_once(self, size: int, device: int | None) -> int:
+        def free(response: Message, _: object = None) -> None:
+            if response is not None and response.buffer:
+                self.defer(Request(free={"buffer": response.buffer}))
+
+        operation = self.send(Request(allocate={"bytes": size, "device": device}), Operation())
+        try:
+            number: int = self.result(operation).buffer
+        except KeyboardInterrupt:
+            operation.on_response = free
+            free(operation.response)
+            raise
         return number
 
     def send(

@@ -79,6 +79,10 @@ class Transport:
         return self._session is not None and self._session.failure is not None
 
     @property
+    def uses_grpc(self) -> bool:
+        return self._channel is not None
+
+    @property
     def session(self) -> Session:
         """Over gRPC it is opened on first use, and stays with one replica."""
         if self._session is None:
