@@ -1,3 +1,4 @@
+import operator
 import os
 import pickle
 import signal
@@ -117,8 +118,9 @@ def test_jobs_spread_over_replicas_and_survive_one(number):
 
 
 @pytest.mark.parametrize("call", [lambda: check_fft(seed=1), lambda: kiln.zeros(1000)])
-def test_an_interrupted_call_leaves_the_connection_usable(call):
-    with Daemon() as daemon, kiln.connect(daemon.address) as connection:
+@pytest.mark.parametrize("address", ["address", "tcp_address"])
+def test_an_interrupted_call_leaves_the_connection_usable(call, address):
+    with Daemon() as daemon, kiln.connect(getattr(daemon, address)) as connection:
         check_fft()
         kept = connection.to_device([1.0, 2.0])
         daemon.process.send_signal(signal.SIGSTOP)
@@ -130,6 +132,24 @@ def test_an_interrupted_call_leaves_the_connection_usable(call):
         check_fft(seed=2)
         assert kept.get().tolist() == [1, 2]
         eventually(lambda: connection.status()["buffer_bytes"] == kept.nbytes)
+
+
+@pytest.mark.parametrize("step", ["_link.SocketLink.send", "_session.Operation.finish"])
+def test_an_interrupt_just_after_a_step_loses_no_array(step, monkeypatch):
+    original = operator.attrgetter(step)(kiln)
+
+    def interrupted(*arguments):
+        original(*arguments)
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with kiln.connect() as connection:
+        kept = connection.to_device([1.0, 2.0])
+        monkeypatch.setattr(f"kiln.{step}", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            kept.get()
+        connection.synchronize()
+        assert kept.get().tolist() == [1, 2]
 
 
 def test_descriptors_do_not_leak():

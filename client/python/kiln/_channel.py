@@ -2,6 +2,7 @@
 
 import json
 import queue
+import threading
 from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
@@ -77,25 +78,45 @@ class Channel:
 
 
 class StreamLink:
-    """Frames are made only as gRPC's thread sends them, so that no array is copied whole."""
+    """Frames are made only as gRPC's thread sends them, so that no array is copied whole.
+
+    They are received on a thread too: an interrupt while grpcio waits would ruin the stream.
+    """
 
     def __init__(self, channel: Channel, method: Any, metadata: Any, address: str) -> None:
         self._channel = channel
         self._address = address
         self._outbox: queue.SimpleQueue[Iterable[bytes] | None] = queue.SimpleQueue()
         self._call = method(chain.from_iterable(iter(self._outbox.get, None)), metadata=metadata)
+        self._inbox: queue.SimpleQueue[bytes | KilnError] = queue.SimpleQueue()
+        self._last_sent: tuple[Iterable[bytes], list[None]] = (), []
+        self._arrivals: list[bytes | KilnError] = []
+        threading.Thread(target=self._listen, name="kiln-receive", daemon=True).start()
+
+    def _listen(self) -> None:
+        try:
+            for frame in self._call:
+                self._inbox.put(frame)
+            self._inbox.put(UnavailableError(f"the daemon at {self._address} ended the stream"))
+        except grpc.RpcError as error:
+            self._inbox.put(_translated(error, self._address))
 
     def send(self, frames: Iterable[bytes], descriptor: int | None = None) -> None:
-        self._outbox.put(frames)
+        done: list[None] = []
+        self._last_sent = frames, done
+        done.extend(map(self._outbox.put, [frames]))  # as in SocketLink
+
+    def has_sent(self, frame: bytes) -> bool:
+        return self._last_sent == ((frame,), [None])
 
     def receive(self) -> bytes:
-        try:
-            frame: bytes = next(self._call)
-        except grpc.RpcError as error:
-            raise _translated(error, self._address) from None
-        except StopIteration:
-            raise UnavailableError(f"the daemon at {self._address} ended the stream") from None
-        return frame
+        if not self._arrivals:
+            self._arrivals.extend(map(self._inbox.get, [True]))
+        first = self._arrivals[0]
+        if isinstance(first, KilnError):
+            raise first
+        del self._arrivals[0]
+        return first
 
     def close(self) -> None:
         self._outbox.put(None)

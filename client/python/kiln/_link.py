@@ -18,7 +18,11 @@ class Link(Protocol):
 
     def send(self, frames: Iterable[bytes], descriptor: int | None = None) -> None: ...
 
-    def receive(self) -> bytes: ...
+    def has_sent(self, frame: bytes) -> bool:
+        """After an interrupt: whether this frame is known to have gone out whole."""
+
+    def receive(self) -> bytes:
+        """An interrupt loses nothing."""
 
     def close(self) -> None: ...
 
@@ -27,12 +31,18 @@ class Link(Protocol):
 
 
 class SocketLink:
-    """Each frame is a little-endian length and a message."""
+    """Each frame is a little-endian length and a message.
+
+    Python raises KeyboardInterrupt as a call returns, before its value is stored. So the socket's
+    calls are made by `extend(map(...))`, which stores first.
+    """
 
     def __init__(self, connected: socket.socket, name: str) -> None:
         self._socket = connected
         self._name = name
         self._received = bytearray()
+        self._arrivals: list[bytes] = []
+        self._last_sent: tuple[bytes, list[int]] = b"", []
         # Unlike __del__, this also comes before the socket's own warning in a reference cycle.
         weakref.finalize(self, connected.close).atexit = False
 
@@ -65,27 +75,38 @@ class SocketLink:
         try:
             for frame in frames:
                 data = len(frame).to_bytes(_LENGTH_BYTES, "little") + frame
-                if descriptor is not None:
-                    data = data[socket.send_fds(self._socket, [data], [descriptor]) :]
-                self._socket.sendall(data, socket.MSG_NOSIGNAL)
+                counts: list[int] = []
+                self._last_sent = frame, counts
+                if descriptor is None:
+                    counts.extend(map(self._socket.send, [data], [socket.MSG_NOSIGNAL]))
+                else:
+                    counts.append(socket.send_fds(self._socket, [data], [descriptor]))
+                if counts[0] < len(data):
+                    self._socket.sendall(memoryview(data)[counts[0] :], socket.MSG_NOSIGNAL)
         except OSError as error:
             raise self._lost() from error
 
+    def has_sent(self, frame: bytes) -> bool:
+        last, counts = self._last_sent
+        return last is frame and counts == [_LENGTH_BYTES + len(frame)]
+
     def receive(self) -> bytes:
-        received = self._received
+        received, arrivals = self._received, self._arrivals
         while True:
+            if arrivals:
+                if not arrivals[0]:
+                    raise self._lost()
+                received += arrivals[0]
+                del arrivals[0]
             end = _LENGTH_BYTES + int.from_bytes(received[:_LENGTH_BYTES], "little")
             if len(received) >= end:
                 frame = bytes(received[_LENGTH_BYTES:end])
                 del received[:end]
                 return frame
             try:
-                more = self._socket.recv(1 << 16)
+                arrivals.extend(map(self._socket.recv, [1 << 16]))
             except OSError as error:
                 raise self._lost() from error
-            if not more:
-                raise self._lost()
-            received += more
 
     def close(self) -> None:
         # This wakes a thread that is receiving. The descriptor is closed once none can use it.

@@ -47,7 +47,7 @@ class Operation:
         self.done = False
 
     def finish(self, error: KilnError | None) -> None:
-        self.error = error
+        self.error = error or self.error
         if self.on_done is not None:
             self.on_done(error)
         self.held = self.on_response = self.on_done = None
@@ -62,7 +62,9 @@ class Session:
         self._ids = itertools.count(1)
         self._pending: dict[int, Operation] = {}
         self._sending = threading.Lock()
-        self._turn = threading.Condition(threading.Lock())
+        # Taken by its own name: an interrupt within a Condition's `with` can leave it locked.
+        self._lock = threading.Lock()
+        self._turn = threading.Condition(self._lock)
         self._reading = False
         self._deferred: collections.deque[Message] = collections.deque()
         self._tidying = threading.Lock()
@@ -117,13 +119,14 @@ class Session:
         self._check()
         with self._sending:
             request.id = operation.id = next(self._ids)
-            self._pending[operation.id] = operation
+            frame = b"" if any(data) else request.SerializeToString()
             try:
-                frames = frames_of(request, data) if any(data) else (request.SerializeToString(),)
-                self._link.send(frames, descriptor)
+                self._pending[operation.id] = operation
+                self._link.send((frame,) if frame else frames_of(request, data), descriptor)
             except BaseException as error:
-                # Half a request may have been sent.
-                self.close(error if isinstance(error, KilnError) else None)
+                # Half a request would spoil the stream.
+                if isinstance(error, KilnError) or not self._link.has_sent(frame):
+                    self.close(error if isinstance(error, KilnError) else None)
                 raise
         return operation
 
@@ -174,7 +177,7 @@ class Session:
         threading.Thread(target=tidy, name="kiln-tidy", daemon=True).start()
 
     def close(self, failure: KilnError | None = None) -> None:
-        with self._turn:
+        with self._lock:
             if self.failure is not None:
                 return
             self.failure = copy.copy(failure) or UnavailableError("the connection was closed")
@@ -194,7 +197,7 @@ class Session:
     def _wait(self, operation: Operation) -> None:
         reader = False
         try:
-            with self._turn:
+            with self._lock:
                 while self._reading and not operation.done and self.failure is None:
                     self._turn.wait()
                 if operation.done:
@@ -208,12 +211,24 @@ class Session:
             self._check()
         finally:
             if reader:
-                with self._turn:
+                with self._lock:
                     self._reading = False
                     self._turn.notify_all()
 
     def _read_one(self, own: Operation) -> None:
-        response, data = parse_response(self._link.receive())
+        frame = self._link.receive()
+        try:
+            self._handle(frame, own)
+        except KeyboardInterrupt:
+            # The response is consumed, and its waiter would never learn of it.
+            self._handle(frame, own, again=True)
+            raise
+        except BaseException as error:
+            self.close(error if isinstance(error, KilnError) else None)
+            raise
+
+    def _handle(self, frame: bytes, own: Operation, again: bool = False) -> None:
+        response, data = parse_response(frame)
         error = None
         if response.HasField("error"):
             error = from_status(
@@ -221,18 +236,18 @@ class Session:
             )
             if response.id == 0:
                 raise error
-        operation = self._pending[response.id]
-        try:
-            if (on_response := operation.on_response) is not None:
-                on_response(response, data)
-            if not response.more:
-                operation.response = response
-                operation.finish(error)
-                del self._pending[response.id]
-        except BaseException:
-            # The response is consumed, and its waiter would never learn of it.
-            self.close()
-            raise
-        if operation is not own and operation.done:
-            with self._turn:
-                self._turn.notify_all()
+        operation = self._pending.get(response.id)
+        if operation is None:
+            return
+        if again and operation.on_response is not None:
+            operation.on_response = None
+            operation.error = KilnError("an interrupt came while the result arrived")
+        if (on_response := operation.on_response) is not None:
+            on_response(response, data)
+        if not response.more:
+            operation.response = response
+            operation.finish(error)
+            del self._pending[response.id]
+            if operation is not own:
+                with self._lock:
+                    self._turn.notify_all()
