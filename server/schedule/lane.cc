@@ -59,6 +59,8 @@ constexpr double kCopyBytesPerSecond = 8e9;
 constexpr double kOverheadSeconds = 1e-6;
 // The driver keeps a record of each launch until its queue is finished.
 constexpr int64_t kMostUnsettled = 512;
+// In a crowd the couriers set the pace, and watching would add to their work.
+constexpr int64_t kMostLoadToWatch = 20;
 
 double ComputeSeconds(const JobOperation& job) {
   return static_cast<double>(job.job().batch) * job.executable().pace.item_seconds;
@@ -107,7 +109,8 @@ void Lane::Add(std::shared_ptr<JobOperation> job) {
 void Lane::Pack(Waiting waiting, Lock& lock) {
   JobOperation& job = *waiting.job;
   Parcel& parcel = *idle_.front();
-  const Parcel::Member& member = parcel.Reserve(std::move(waiting.job), waiting.courier);
+  const bool may_watch = waiting.courier != nullptr && station_.load <= kMostLoadToWatch;
+  const Parcel::Member& member = parcel.Reserve(std::move(waiting.job), waiting.courier, may_watch);
   Signal();
   lock.unlock();
   station_.Record(Phase::kQueue, job, job.SecondsSinceSubmission());

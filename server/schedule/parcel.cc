@@ -69,13 +69,14 @@ int Parcel::GroupFor(const JobOperation& job) {
   return static_cast<int>(groups_.size()) - 1;
 }
 
-const Parcel::Member& Parcel::Reserve(std::shared_ptr<JobOperation> job, Courier* courier) {
+const Parcel::Member& Parcel::Reserve(std::shared_ptr<JobOperation> job, Courier* courier,
+                                      bool may_watch) {
   couriers_[count_] = courier;
   Member& member = members_[count_++];
   member.group = GroupFor(*job);
   Group& group = groups_[member.group];
-  member.watched = courier != nullptr && mailbox_.shared && CanWatchArrival(*job);
-  all_watched_ &= member.watched;
+  member.watched = may_watch && all_watched_ && mailbox_.shared && CanWatchArrival(*job);
+  all_watched_ = member.watched;
   member.images.clear();
   for (size_t i = 0; i < job->slots().size(); ++i) {
     const Slot& slot = job->slots()[i];

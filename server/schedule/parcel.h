@@ -42,7 +42,7 @@ class Parcel {
   bool empty() const { return count_ == 0; }
   bool HasRoom() const { return count_ < kMostJobs && end_ - begin_ + kLargestJobBytes <= kBytes; }
   // Each needs one call of CopyIn, on any thread.
-  const Member& Reserve(std::shared_ptr<JobOperation> job, Courier* courier);
+  const Member& Reserve(std::shared_ptr<JobOperation> job, Courier* courier, bool may_watch);
   void CopyIn(const Member& member);
 
   // Starts the jobs, those of one executable in one launch. Says whether all are watched; End must

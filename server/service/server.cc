@@ -109,7 +109,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options,
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   state.acceptor = std::make_unique<Acceptor>(
       *state.backend, std::move(sockets),
-      options.pollers > 0 ? options.pollers : std::clamp(cores / 3, 1, 6));
+      options.pollers > 0 ? options.pollers : std::clamp(cores / 4, 1, 6));
   state.service =
       MakeGrpcService(*state.backend, std::bind_front(&Acceptor::UserOf, state.acceptor.get()),
                       tcp.may_be_anonymous);
