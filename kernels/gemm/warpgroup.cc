@@ -109,6 +109,18 @@ void DeclarePanels(emit::KernelBuilder& kernel, const Packed& packed, const Pane
   kernel.Int("steps", static_cast<int32_t>(panels.steps));
 }
 
+// The packing kernel can read a triangle where it lies, and is done before c is written.
+bool CanPackOriginals(const Product& product) {
+  const auto is_plain = [&](const std::optional<Operand>& original) {
+    using Kind = Structure::Kind;
+    return !original || (original->type == product.type() && !original->imaginary &&
+                         (original->structure.kind == Kind::kGeneral ||
+                          original->structure.kind == Kind::kTriangular));
+  };
+  return (product.a_original || product.b_original) && is_plain(product.a_original) &&
+         is_plain(product.b_original);
+}
+
 Packed PlanPacking(Product product, const WarpgroupShape& shape, Workspace& workspace) {
   using Use = Workspace::Use;
   const Panels panels(product, shape);
@@ -290,7 +302,8 @@ Method WarpgroupMethod(const Product& product, const WarpgroupShape& shape,
                                          : "packed",
                   tile.m, tile.n),
       tile, cost,
-      [shape](const Product& part, Workspace& workspace) { PlanWarpgroup(part, shape, workspace); }};
+      [shape](const Product& part, Workspace& workspace) { PlanWarpgroup(part, shape, workspace); },
+      split && CanPackOriginals(product)};
 }
 
 }  // namespace

@@ -195,6 +195,28 @@ TEST(TriangularProductTest, ANanReachesOnlyTheRowsThatItIsMultipliedInto) {
   }
 }
 
+// An H100 packs these straight from the operands, and copies only the items that it cannot split.
+TEST(TriangularProductTest, OnlyOneItemOfALargeBatchIsUnusual) {
+  const bool splits = Has(SharedClient(), "wgmma");
+  for (const char* routine : {"strmm", "ctrmm"}) {
+    Level3 call(absl::StrCat(routine, splits ? " 2048x2100" : " 150x9", " x3 unit"));
+    if (splits) {
+      EXPECT_THAT(call.Kernels(SharedClient()), ::testing::StartsWith("gemm_pack"));
+    }
+    const Matrix usual = call.Run(SharedClient());
+    EXPECT_LT(call.ErrorOf(usual), call.Tolerance()) << routine;
+    call.b.Set(70, 4, NAN, 1);
+    const Matrix result = call.Run(SharedClient());
+    for (int64_t item = 0; item < 3; ++item) {
+      for (int64_t i = 0; i < result.rows(); ++i) {
+        ASSERT_EQ(std::isnan(result.At(i, 4, item).real()), item == 1 && i >= 70) << routine << i;
+        const int64_t j = item == 1 && i >= 70 ? 5 : 4;
+        ASSERT_LT(std::abs(result.At(i, j, item) - usual.At(i, j, item)), 1e-3) << routine << i;
+      }
+    }
+  }
+}
+
 // Multiplying by inverted blocks would leave a residual as large as their condition number. That of
 // a random triangle grows exponentially, and b = a * x keeps the solution's size from hiding it.
 TEST(SolveTest, AnIllConditionedTriangleLeavesASmallResidual) {
