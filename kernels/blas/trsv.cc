@@ -98,11 +98,15 @@ void PlanByWarps(const Trsv& trsv, RecipeBuilder& recipe) {
   constexpr int64_t kRing = 16;
   // They take about a millisecond, after which other jobs get their turn.
   constexpr int64_t kLaunchBlocks = 1024;
+  constexpr int64_t kWarpsPerUnit = 32;
   const Type type = ComputeTypeOf(trsv.x.type);
   const int64_t n = trsv.a.lines;
   const int64_t blocks = CeilDiv(n, kBlock);
   const bool across_groups = ReachOf(trsv.a) >= kRing * kBlock;
-  const int warps = PowerOfTwoWithin(2 * blocks - 1, 1, across_groups || SizeOf(type) > 8 ? 4 : 8);
+  // An item's warps take turns, so in a large batch they had better work on different items.
+  const int64_t spare_warps = kWarpsPerUnit * recipe.device().compute_units / recipe.job().batch;
+  const int most_warps = PowerOfTwoWithin(spare_warps, 1, SizeOf(type) > 8 ? 4 : 8);
+  const int warps = across_groups ? 4 : PowerOfTwoWithin(2 * blocks - 1, 1, most_warps);
   const int64_t launch_blocks = RoundUp(CeilDiv(blocks, kMaxPanels), kLaunchBlocks);
   const int64_t group_blocks = across_groups ? warps : launch_blocks;
   std::optional<Operand> published;

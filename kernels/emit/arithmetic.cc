@@ -60,6 +60,15 @@ ushort narrow_bf16(float value) {
 }
 )";
 
+constexpr std::string_view kBf16ByPtx = R"(
+float widen_bf16(ushort bits) { return as_float((uint)bits << 16); }
+ushort narrow_bf16(float value) {
+  ushort bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+)";
+
 bool IsNarrow(Type type) { return ComputeTypeOf(type) != type; }
 
 }  // namespace
@@ -71,11 +80,10 @@ void IncludeArithmetic(KernelBuilder& kernel, Type type) {
 }
 
 void IncludeNarrowing(KernelBuilder& kernel, Type type) {
-  if (RealOf(type) == Type::kF16) {
-    kernel.Include(kernel.recipe().device().Has(Capability::kPtx) ? kF16ByPtx : kF16);
-  }
+  const bool by_ptx = kernel.recipe().device().Has(Capability::kPtx);
+  if (RealOf(type) == Type::kF16) kernel.Include(by_ptx ? kF16ByPtx : kF16);
   if (type == Type::kC32) kernel.Include(kC32);
-  if (type == Type::kBF16) kernel.Include(kBf16);
+  if (type == Type::kBF16) kernel.Include(by_ptx ? kBf16ByPtx : kBf16);
 }
 
 std::string Widen(std::string_view stored, Type type) {
