@@ -1,6 +1,5 @@
 // kilnd-compile: builds kernels for kilnd, which starts it with a socket as its standard input.
 #include <absl/strings/str_replace.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -52,8 +51,4 @@ absl::StatusOr<std::string> Compile(const Context& context, const std::string& o
 }  // namespace
 }  // namespace kiln::runtime
 
-int main() {
-  // Programs that compute while they wait for a kernel should not lose a core to it.
-  setpriority(PRIO_PROCESS, 0, 10);
-  kiln::runtime::Serve();
-}
+int main() { kiln::runtime::Serve(); }
