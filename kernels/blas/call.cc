@@ -97,6 +97,8 @@ absl::Status DeclareArray(Call& call, const BlasArray& array) {
     view.layout = {{{0, 1}}};
   } else if (layout.rank() == 1 && layout.stride(0) == 0) {
     view.layout.axes[0].extent = std::min<int64_t>(layout.extent(0), 1);
+    // It is stored to many times, where kWrite promises only final values.
+    if (view.access == Access::kWrite) view.access = Access::kReadWrite;
   }
   const int64_t distance =
       DistanceOf(blas, call.operands.size()).value_or(SpanOf(blas, array, layout));

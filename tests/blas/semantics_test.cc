@@ -199,6 +199,9 @@ TEST(Level1, ZeroIncrementsRunInOrder) {
   EXPECT_THAT(y, ElementsAre(25, 21, 31));
   Call({.routine = kCopy, .n = 3, .incy = 0}, {x, y});
   EXPECT_THAT(y, ElementsAre(4, 21, 31));
+  // Otherwise the daemon would take the first of the stores for the end of the job.
+  const Description copy = SharedClient().Describe(Blas{.routine = kCopy, .n = 3, .incy = 0});
+  EXPECT_TRUE(copy.operands.at(1).needs_contents);
 }
 
 TEST(Level1, WiderResultsSumInTheirPrecision) {
