@@ -50,7 +50,7 @@ constexpr StagedShape kPairShapes[] = {
     {{32, 64, 32}, 16, 32, 3, 16, 80},    {{32, 32, 64}, 16, 16, 3, 16, 96},
     {{64, 16, 32}, 16, 16, 4, 16, 64},    {{16, 64, 32}, 16, 16, 4, 16, 64},
     {{16, 128, 32}, 16, 32, 3, 16, 96},   {{16, 16, 32}, 16, 16, 3, 16, 96}};
-// Long steps keep enough of a thin product's large factor in flight. Its lines must be aligned.
+// Long steps keep enough of a thin product's large factor in flight.
 constexpr StagedShape kDeepPairShapes[] = {{{16, 64, 128}, 16, 16, 4, 16, 96},
                                            {{64, 16, 128}, 16, 16, 4, 16, 96},
                                            {{32, 32, 128}, 16, 16, 4, 16, 96},
@@ -165,6 +165,12 @@ Method StagedMethod(const Product& product, const StagedShape& shape, const Reci
           }};
 }
 
+// Whether a panel of `width` rows of a, or of b transposed, is made of long, aligned lines.
+bool SuitsLongSteps(const Operand& factor, int width, const RecipeBuilder& recipe) {
+  const FactorForm form = FactorForm::Of(factor, recipe);
+  return form.vector * SizeOf(factor.type) == kVectorBytes && (form.by_terms || width >= 64);
+}
+
 Method DirectMethod(const Product& product, TileSize tile) {
   const auto size = static_cast<double>(SizeOf(product.type()));
   Cost cost = TileCost(product, tile, 1, (tile.m + tile.n) * tile.k * (size + 14) * 5e-6);
@@ -234,25 +240,22 @@ void AddWarpMethods(const Product& product, const RecipeBuilder& recipe,
     methods.push_back(DirectMethod(product, {16, 16, 16}));
     return;
   }
-  const auto add = [&](std::span<const StagedShape> shapes) {
-    for (const StagedShape& shape : shapes) {
-      // A step needs two instructions' worth of terms, and those of TF32 take eight.
-      if (LocalBytes(shape, product.type()) <= device.local_bytes &&
-          (SumsInF64(product) || shape.tile.k >= 16)) {
-        methods.push_back(StagedMethod(product, shape, recipe));
-      }
+  std::span<const StagedShape> shapes = kRealShapes;
+  if (IsComplex(product.type())) shapes = kComplexShapes;
+  if (IsNarrow(product)) shapes = kPairShapes;
+  for (const StagedShape& shape : shapes) {
+    // A step needs two instructions' worth of terms, and those of TF32 take eight.
+    if (LocalBytes(shape, product.type()) <= device.local_bytes &&
+        (SumsInF64(product) || shape.tile.k >= 16)) {
+      methods.push_back(StagedMethod(product, shape, recipe));
     }
-  };
-  const auto is_aligned = [&](const Operand& factor) {
-    return FactorForm::Of(factor, recipe).vector * SizeOf(factor.type) == kVectorBytes;
-  };
-  if (IsNarrow(product)) {
-    add(kPairShapes);
-    if (is_aligned(product.a) && is_aligned(product.b.Transposed())) add(kDeepPairShapes);
-  } else if (IsComplex(product.type())) {
-    add(kComplexShapes);
-  } else {
-    add(kRealShapes);
+  }
+  for (const StagedShape& shape : kDeepPairShapes) {
+    if (IsNarrow(product) && LocalBytes(shape, product.type()) <= device.local_bytes &&
+        SuitsLongSteps(product.a, shape.tile.m, recipe) &&
+        SuitsLongSteps(product.b.Transposed(), shape.tile.n, recipe)) {
+      methods.push_back(StagedMethod(product, shape, recipe));
+    }
   }
   for (const TileSize& tile : kDirectTiles) {
     if (SumRegisters(product, tile.m, tile.n) <= 64) methods.push_back(DirectMethod(product, tile));
