@@ -16,7 +16,10 @@ bool PlanTiledSymv(const Gemv& gemv, RecipeBuilder& recipe) {
   const int64_t tiles = CeilDiv(n, tile);
   if (gemv.mirror == Gemv::Mirror::kNothing || std::max(a.before, a.after) < n - 1) return false;
   const int64_t groups = tiles * (tiles + 1) / 2;
-  if (GroupSize(recipe.device()) != kGroup || tiles < 2 || groups < recipe.device().compute_units) {
+  // A batch fills the device too, unless most of its tiles are empty.
+  const int64_t items = 2 * n >= 3 * int64_t{tile} ? recipe.job().batch : 1;
+  if (GroupSize(recipe.device()) != kGroup || tiles < 2 ||
+      groups < CeilDiv(recipe.device().compute_units, items)) {
     return false;
   }
   const Operand partial = AddPartialSums(gemv, tiles, recipe);

@@ -145,6 +145,9 @@ TEST(Blas, SymmetricProductsAgreeOnceTiled) {
       EXPECT_TRUE(AgreesWithReference(SharedClient(), blas, draws, /*plain=*/true));
     }
   }
+  const Blas many{.routine = kSymv, .n = 390};
+  EXPECT_EQ(SharedClient().Describe(many, {.batch = 64}).kernels.front().name, "symv");
+  EXPECT_TRUE(AgreesWithReference(SharedClient(), many, draws, /*plain=*/true, 64));
 }
 
 void TryEachKernel(const Client& client) {
