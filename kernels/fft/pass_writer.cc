@@ -184,29 +184,18 @@ void PassWriter::ForEachElement(Side side, const std::vector<int64_t>& extents,
     const TileAxis& axis = space_.axes[i];
     radices.push_back(axis.transformed ? extents[axis.members[0]] : tiling_.chunks[i]);
   }
-  Sweep sweep = SweepOf(radices, tiling_.threads);
-  // Taken by one work-item, a few lines share each look-up of a place.
-  int64_t lines = 1;
-  if (space_.method == Method::kRader && sweep.held == 0 && radices.size() == 2 &&
-      space_.axes[order[0]].transformed) {
-    lines = std::exchange(radices[1], 1);
-    const int64_t rounds = CeilDiv(radices[0] * lines, tiling_.threads * kMaxSweptAtOnce);
-    sweep.width = std::min(rounds * tiling_.threads, radices[0]);
-  }
+  const Sweep sweep = SweepOf(radices, tiling_.threads);
   const size_t held = sweep.held;
   const int64_t extent = std::exchange(radices[held], sweep.width);
   const int64_t turns = CeilDiv(extent, sweep.width);
-  ForEachWorkItem(radices, turns * lines, [&](const Coordinates& digits) {
+  ForEachWorkItem(radices, turns, [&](const Coordinates& digits) {
     Coordinates local(order.size());
     for (size_t i = 0; i < order.size(); ++i) local[order[i]] = digits[i];
     std::vector<Point> points;
     for (int turn = 0; turn < turns; ++turn) {
       const Index along = local[order[held]] = digits[held] + turn * radices[held];
-      for (int line = 0; line < lines; ++line) {
-        if (lines > 1) local[order[1]] = line;
-        points.push_back(PointAt(local, turn).WhereBelow(along, extent));
-        points.back().turn_step = radices[held];
-      }
+      points.push_back(PointAt(local, turn).WhereBelow(along, extent));
+      points.back().turn_step = radices[held];
     }
     body(points);
   });

@@ -93,6 +93,16 @@ TEST(Pipeline, FiltersRealRowsByRealGainsAndGoesOn) {
   EXPECT_EQ(SharedClient().Describe(pipeline).passes.size(), 2);
 }
 
+TEST(Pipeline, ChangesPrecisionBetweenTransforms) {
+  const Pipeline pipeline{
+      .input = {.shape = {12}},
+      .steps = {Fft{}, Pointwise{.op = Op::kConvert, .type = Type::kC128}, Fft{}}};
+  const auto in = RandomValues<Complex>(5 * 12);
+  Exact out(in.size());
+  SharedClient().Run(pipeline, {in, out}, {.batch = 5});
+  EXPECT_LT(RelativeError(out, Dft(Dft(Widened(in), 12, 12), 12, 12)), kTolerance);
+}
+
 TEST(Pipeline, TakesAWindowedPowerSpectrumThroughAFilterBank) {
   constexpr int64_t kFrames = 7;
   constexpr int64_t kLength = 32;
