@@ -134,12 +134,14 @@ def test_an_interrupted_call_leaves_the_connection_usable(call, address):
         eventually(lambda: connection.status()["buffer_bytes"] == kept.nbytes)
 
 
+@pytest.mark.parametrize("after", [False, True])
 @pytest.mark.parametrize("step", ["_link.SocketLink.send", "_session.Operation.finish"])
-def test_an_interrupt_just_after_a_step_loses_no_array(step, monkeypatch):
+def test_an_interrupt_next_to_a_step_loses_no_array(step, after, monkeypatch):
     original = operator.attrgetter(step)(kiln)
 
     def interrupted(*arguments):
-        original(*arguments)
+        if after:
+            original(*arguments)
         monkeypatch.undo()
         raise KeyboardInterrupt
 

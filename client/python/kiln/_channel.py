@@ -11,6 +11,7 @@ from typing import Any
 import grpc
 import numpy as np
 
+from kiln._link import Sent
 from kiln._options import Options, Token
 from kiln.errors import KilnError, UnavailableError, from_status
 
@@ -106,8 +107,9 @@ class StreamLink:
         self._last_sent = frames, done
         done.extend(map(self._outbox.put, [frames]))  # as in SocketLink
 
-    def has_sent(self, frame: bytes) -> bool:
-        return self._last_sent == ((frame,), [None])
+    def sent_of(self, frames: Iterable[bytes]) -> Sent:
+        last, done = self._last_sent
+        return Sent.ALL if last is frames and done else Sent.NOTHING
 
     def receive(self) -> bytes:
         if not self._arrivals:

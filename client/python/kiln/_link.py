@@ -1,6 +1,7 @@
 """A two-way stream of serialized messages, and its form on a Unix socket."""
 
 import contextlib
+import enum
 import socket
 import weakref
 from collections.abc import Iterable
@@ -13,13 +14,19 @@ _GREETING_SECONDS = 10
 _LENGTH_BYTES = 4
 
 
+class Sent(enum.Enum):
+    NOTHING = enum.auto()
+    PERHAPS_PART = enum.auto()
+    ALL = enum.auto()
+
+
 class Link(Protocol):
     """One thread may send while another receives. Both raise KilnError once the link is broken."""
 
     def send(self, frames: Iterable[bytes], descriptor: int | None = None) -> None: ...
 
-    def has_sent(self, frame: bytes) -> bool:
-        """After an interrupt: whether this frame is known to have gone out whole."""
+    def sent_of(self, frames: Iterable[bytes]) -> Sent:
+        """After an interrupt: how much of this very object has gone out."""
 
     def receive(self) -> bytes:
         """An interrupt loses nothing."""
@@ -42,7 +49,7 @@ class SocketLink:
         self._name = name
         self._received = bytearray()
         self._arrivals: list[bytes] = []
-        self._last_sent: tuple[bytes, list[int]] = b"", []
+        self._last_sent: tuple[Iterable[bytes], list[int]] = (), []
         # Unlike __del__, this also comes before the socket's own warning in a reference cycle.
         weakref.finalize(self, connected.close).atexit = False
 
@@ -72,23 +79,27 @@ class SocketLink:
             return cls(connected, f"unix:{path}")
 
     def send(self, frames: Iterable[bytes], descriptor: int | None = None) -> None:
+        counts: list[int] = []
+        self._last_sent = frames, counts
         try:
             for frame in frames:
                 data = len(frame).to_bytes(_LENGTH_BYTES, "little") + frame
-                counts: list[int] = []
-                self._last_sent = frame, counts
                 if descriptor is None:
                     counts.extend(map(self._socket.send, [data], [socket.MSG_NOSIGNAL]))
                 else:
-                    counts.append(socket.send_fds(self._socket, [data], [descriptor]))
-                if counts[0] < len(data):
-                    self._socket.sendall(memoryview(data)[counts[0] :], socket.MSG_NOSIGNAL)
+                    counts.append(0)
+                    counts[-1] = socket.send_fds(self._socket, [data], [descriptor])
+                if counts[-1] < len(data):
+                    self._socket.sendall(memoryview(data)[counts[-1] :], socket.MSG_NOSIGNAL)
         except OSError as error:
             raise self._lost() from error
 
-    def has_sent(self, frame: bytes) -> bool:
+    def sent_of(self, frames: Iterable[bytes]) -> Sent:
         last, counts = self._last_sent
-        return last is frame and counts == [_LENGTH_BYTES + len(frame)]
+        if last is not frames or not counts:
+            return Sent.NOTHING
+        whole = isinstance(frames, tuple) and counts == [_LENGTH_BYTES + len(f) for f in frames]
+        return Sent.ALL if whole else Sent.PERHAPS_PART
 
     def receive(self) -> bytes:
         received, arrivals = self._received, self._arrivals

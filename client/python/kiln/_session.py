@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from kiln._frames import frames_of, parse_response
-from kiln._link import Link
+from kiln._link import Link, Sent
 from kiln._messages import Message, Request
 from kiln.errors import KilnError, ResourceExhaustedError, UnavailableError, from_status
 
@@ -119,14 +119,20 @@ class Session:
         self._check()
         with self._sending:
             request.id = operation.id = next(self._ids)
-            frame = b"" if any(data) else request.SerializeToString()
+            frames = frames_of(request, data) if any(data) else (request.SerializeToString(),)
             try:
                 self._pending[operation.id] = operation
-                self._link.send((frame,) if frame else frames_of(request, data), descriptor)
-            except BaseException as error:
-                # Half a request would spoil the stream.
-                if isinstance(error, KilnError) or not self._link.has_sent(frame):
-                    self.close(error if isinstance(error, KilnError) else None)
+                self._link.send(frames, descriptor)
+            except KilnError as error:
+                self.close(error)
+                raise
+            except BaseException:
+                sent = self._link.sent_of(frames)
+                if sent is Sent.PERHAPS_PART:
+                    self.close()  # half a request would spoil the stream
+                elif sent is Sent.NOTHING:
+                    self._pending.pop(operation.id, None)
+                    operation.finish(KilnError("an interrupt came before the request was sent"))
                 raise
         return operation
 

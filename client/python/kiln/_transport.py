@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _MAX_UNARY_BYTES = 512 << 10
 # Streams take turns among the replicas, of which only one has a given session.
 _JOIN_ATTEMPTS = 8
+# An interrupt inside grpcio can leave its channel locked, so the session shares none.
+_SESSION_LANE = -1
 
 _forked_with_grpc = False
 # In a forked child even gRPC's destructors can hang.
@@ -88,7 +90,7 @@ class Transport:
         if self._session is None:
             with self._opening:
                 if self._session is None and self._channel is not None:
-                    self._open(self._channel.open_link())
+                    self._open(self._channel.open_link(_SESSION_LANE))
         assert self._session is not None
         if (token := self._token.get()) != self._session_token:
             self._session.call(Request(authenticate={"token": token}))
