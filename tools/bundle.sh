@@ -13,13 +13,14 @@ find "$build/lib" -maxdepth 1 -name '*.so*' -exec cp -a -t "$bundle/lib" {} +
 # These tests start no daemon, or inject faults.
 rm "$bundle"/bin/{fuzz_*,kiln-load,{auth,cache,cases,core,metrics,reliability,ring,schedule}_test} "$bundle/lib/libkiln_faults.so"
 find "$bundle" -type f -exec strip {} +
+# An RPATH, unlike a RUNPATH, also serves the libraries that these files load.
+# shellcheck disable=SC2016 # The dynamic linker expands it.
+find "$bundle" -type f -exec patchelf --force-rpath --set-rpath '$ORIGIN/../lib:/usr/local/cuda/lib64' {} \;
 
 # OpenBLAS alone would nearly fill the bundle, and the reference BLAS has the same interface.
 reference_blas=$(dpkg -L libblas3 | grep '/libblas\.so\.3$')
 cp -L "$reference_blas" "$bundle/lib/libopenblas.so.0"
 find "$bundle" -type f -exec env LD_LIBRARY_PATH="$bundle/lib" ldd {} + |
-  awk '$3 ~ /^\// {print $3}' | sort -u | grep -Ev "$from_host" | xargs cp -nL -t "$bundle/lib"
-
-# shellcheck disable=SC2016 # The dynamic linker expands it.
-find "$bundle" -type f -exec patchelf --force-rpath --set-rpath '$ORIGIN/../lib:/usr/local/cuda/lib64' {} \;
+  awk '$3 ~ /^\// {print $3}' | sort -u | grep -Ev "$from_host" | grep -Fv "$bundle/" |
+  xargs cp -nL -t "$bundle/lib"
 du -sh "$bundle"
