@@ -26,8 +26,13 @@ std::list<BlockPool::Block> BlockPool::Reserve(int64_t bytes, const std::string&
   const auto fits = [&](const Block& block) { return std::ssize(block.memory.bytes) == bytes; };
   std::list<Block> taken;
   const std::lock_guard lock(mutex_);
-  auto found = std::ranges::find_if(
-      idle_, [&](const Block& block) { return fits(block) && block.tenant == tenant; });
+  auto found = std::ranges::find_if(idle_, [&](const Block& block) {
+    return fits(block) && block.taker == std::this_thread::get_id();
+  });
+  if (found == idle_.end()) {
+    found = std::ranges::find_if(
+        idle_, [&](const Block& block) { return fits(block) && block.tenant == tenant; });
+  }
   if (found == idle_.end()) found = std::ranges::find_if(idle_, fits);
   if (found != idle_.end()) {
     taken.splice(taken.begin(), idle_, found);
@@ -57,6 +62,7 @@ std::optional<schedule::HostMemory> BlockPool::Take(int64_t bytes, const std::st
   }
   if (std::exchange(block.tenant, tenant) != tenant)
     std::ranges::fill(block.memory.bytes, std::byte{});
+  block.taker = std::this_thread::get_id();
   const std::span<std::byte> lent = block.memory.bytes.first(bytes);
   auto give_back = [this, taken = std::move(taken)](const void*) mutable {
     taken.front().returned = Clock::now();

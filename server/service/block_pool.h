@@ -24,7 +24,8 @@ class BlockPool {
 
   BlockPool(int64_t capacity_bytes, Pin pin);
 
-  // Nothing if the pool has no room. It may hold the same tenant's earlier data.
+  // Nothing if the pool has no room. It may hold the same tenant's earlier data. A thread gets
+  // the blocks that it had before if it can, as its core's cache may still hold them.
   std::optional<schedule::HostMemory> Take(int64_t bytes, const std::string& tenant);
 
  private:
@@ -32,6 +33,7 @@ class BlockPool {
   struct Block {
     schedule::HostMemory memory;
     std::string tenant;
+    std::thread::id taker;
     Clock::time_point returned;
   };
 
