@@ -25,14 +25,20 @@ USES = {
     "server/service": ["server/metrics", "server/auth", "proto"],
     "server/kilnd": ["server/service", "client/cases"],
     "client/cases": ["kernels/signature"],
-    "client": ["proto", "client/cases"],
+    "client/host": [],
+    "client/routines": ["kernels/signature"],
+    "client/npy": ["client/host"],
+    "client/cpp": ["proto", "client/host", "client/routines"],
+    "client/c": ["client/host", "client/routines"],
+    "client/dropin": ["client/host", "client/routines"],
+    "client/cli": ["client/cases", "client/npy"],
 }
 # The folders that may include each library.
 HOMES = {
     "CL/": ["server/runtime"],
     "server/runtime/opencl.h": ["server/runtime"],
-    "grpc": ["server/service", "server/kilnd", "client", "proto"],
-    "google/protobuf": ["server/service", "server/kilnd", "client", "proto"],
+    "grpc": ["server/service", "server/kilnd", "client/cpp", "proto"],
+    "google/protobuf": ["server/service", "server/kilnd", "client/cpp", "proto"],
 }
 
 
